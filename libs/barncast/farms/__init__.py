@@ -1,0 +1,1 @@
+"""Farms, houses and the animals in them."""

@@ -1,0 +1,156 @@
+"""`farms.toml`, and the record that carries a farm's settings through the stages."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from barncast.errors import InputError
+from barncast.farms.species import SPECIES, SPECIES_CODE
+
+MAX_NAME_LENGTH = 200
+
+
+def checked_name(name: str) -> str:
+    """The name of a farm, house or sensor without the space around it. Raises ValueError with the cause."""
+    name = name.strip()
+    if not name:
+        raise ValueError("is empty")
+    if len(name) > MAX_NAME_LENGTH:
+        raise ValueError(f"is longer than {MAX_NAME_LENGTH} characters")
+    if not name.replace("\N{NO-BREAK SPACE}", " ").isprintable():
+        raise ValueError("holds a character that cannot be printed")
+    return name
+
+
+def checked_zone(zone: str) -> str:
+    """Raises ValueError unless this names a time zone."""
+    try:
+        ZoneInfo(zone)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{zone!r} is not a time zone; write it like Europe/Copenhagen") from None
+    return zone
+
+
+def _refuse_repeats(what: str, ids: Iterable[str]) -> None:
+    for name, count in Counter(ids).items():
+        if count > 1:
+            raise ValueError(f"{what} id {name!r} is used {count} times")
+
+
+Name = Annotated[str, AfterValidator(checked_name)]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class AnimalBatch(_Settings):
+    placed: date
+    ended: date | None = None
+    """The last day with animals in the house."""
+    animals: int = Field(gt=0, le=10_000_000)
+    weight_kg: float | None = Field(None, gt=0)
+    age_days: int | None = Field(None, ge=0, le=10_000)
+
+    @model_validator(mode="after")
+    def _ends_after_placement(self) -> Self:
+        if self.ended and self.ended < self.placed:
+            raise ValueError(f"ended ({self.ended}) is before placed ({self.placed})")
+        return self
+
+
+class House(_Settings):
+    id: Name
+    species: str
+    floor_area_m2: float | None = Field(None, gt=0)
+    batches: tuple[AnimalBatch, ...] = ()
+
+    @field_validator("species")
+    @classmethod
+    def _known_species(cls, species: str) -> str:
+        choices = [known.name for known in SPECIES if known.comfort_c]
+        if species.strip().lower() not in choices:
+            raise ValueError(f"{species!r} is not one of {', '.join(choices)}")
+        return species.strip().lower()
+
+    @model_validator(mode="after")
+    def _batches_fit(self) -> Self:
+        for batch in self.batches:
+            if batch.age_days is None and not SPECIES[SPECIES_CODE[self.species]].placed_day_old:
+                raise ValueError(
+                    f"the batch placed {batch.placed} needs age_days, as every {self.species} batch does"
+                )
+        for first, second in pairwise(sorted(self.batches, key=lambda batch: batch.placed)):
+            if first.placed == second.placed or (first.ended or first.placed) > second.placed:
+                raise ValueError(f"the batches placed {first.placed} and {second.placed} overlap")
+        return self
+
+
+class Farm(_Settings):
+    id: Name
+    timezone: Annotated[str, AfterValidator(checked_zone)] = "UTC"
+    grace_s: int = Field(60, ge=0, le=3600)
+    silence_min: int = Field(15, ge=1, le=7 * 24 * 60)
+    house: tuple[House, ...] = ()
+
+    @model_validator(mode="after")
+    def _distinct_houses(self) -> Self:
+        _refuse_repeats("house", (house.id for house in self.house))
+        return self
+
+
+class _File(_Settings):
+    farm: tuple[Farm, ...]
+
+    @model_validator(mode="after")
+    def _distinct_farms(self) -> Self:
+        _refuse_repeats("farm", (farm.id for farm in self.farm))
+        return self
+
+
+@dataclass(frozen=True)
+class FarmChange:
+    """All of a farm's settings. They replace those of any lower version."""
+
+    version: int
+    farm: Farm
+
+
+def load_farms(path: Path) -> tuple[Farm, ...]:
+    try:
+        return _File.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig"))).farm
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing, and the misspelling is the better clue.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise InputError(f"{path}: {_describe(fault)}") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
+
+
+def _describe(fault: Any) -> str:
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])[1:]
+    causes = {
+        "extra_forbidden": "is not a known key",
+        "missing": "is missing",
+        "tuple_type": "must be a list, such as [[farm]] or [[farm.house]]",
+    }
+    cause = causes.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    return f"{key}: {cause}" if key else str(cause)

@@ -1,0 +1,91 @@
+"""A stretch of a topic's log, in columns. `schemas/` documents each field."""
+
+from dataclasses import dataclass, field
+from enum import IntFlag
+from functools import cached_property
+
+import numpy as np
+
+from barncast.arrays import Ints, Records
+
+READING_FRAME = np.dtype([("house", "i4"), ("size", "i4")])
+READING = np.dtype([("series", "i4"), ("time_ms", "i8"), ("value", "f8")], align=True)
+
+WINDOW_FRAME = np.dtype(
+    [
+        ("house", "i4"),
+        ("size", "i4"),
+        ("time_ms", "i8"),
+        ("species", "i4"),  # an index into SPECIES
+        ("mode", "i4"),  # a Mode
+        ("age_days", "i4"),  # -1 unless the house is stocked
+        ("animals", "i4"),
+        ("outdoor_temperature_c", "f8"),  # NaN where unknown
+        ("outdoor_humidity_pct", "f8"),
+    ]
+)
+WINDOW = np.dtype(
+    [("series", "i4"), ("count", "i4"), ("mean", "f8"), ("min", "f8"), ("max", "f8"), ("last", "f8")]
+)
+VALUE = np.dtype(
+    [
+        ("series", "i4"),
+        ("quality", "i4"),  # Quality flags
+        ("value", "f8"),  # filtered, and never NaN
+        ("measured", "f8"),  # the window's mean, or NaN where there is none
+        ("last", "f8"),  # the window's last reading, or NaN
+    ]
+)
+
+HEARTBEAT = -1
+MARK = np.dtype(
+    [
+        ("at", "i8"),  # the mark stands before the frame with this index
+        ("house", "i8"),  # HEARTBEAT, or the house whose input has ended
+        ("from_ms", "i8"),
+        ("to_ms", "i8"),
+    ]
+)
+
+
+class Quality(IntFlag):
+    """What keeps a value from being a plain, trusted measurement."""
+
+    SPIKE = 1
+    BRIDGED = 2
+    PARTLY_BRIDGED = 4
+    STILL_AIR = 8
+    HOUSE_AIR = 16
+
+    @property
+    def text(self) -> str:
+        return "+".join(str(flag.name).lower() for flag in self) or "ok"
+
+
+@dataclass(frozen=True)
+class Block:
+    """Frames of many houses, with the heartbeats and ends between them.
+
+    A frame is one record of one house, and owns the next `size` rows. A house's windows come in time order,
+    and a window's rows in the order of their names.
+    """
+
+    frames: Records
+    rows: Records
+    marks: Records = field(default_factory=lambda: np.empty(0, MARK))
+
+    @cached_property
+    def bounds(self) -> Ints:
+        """Frame i owns `rows[bounds[i]:bounds[i + 1]]`."""
+        return np.concatenate(([0], np.cumsum(self.frames["size"], dtype=np.int64)))
+
+    @cached_property
+    def frame_of_row(self) -> Ints:
+        return np.repeat(np.arange(len(self.frames)), self.frames["size"])
+
+    def with_rows(self, rows: Records, frame_of_row: Ints, ranks: Ints) -> "Block":
+        """The same frames and marks around other rows, which may come in any order."""
+        frames = self.frames.copy()
+        frames["size"] = np.bincount(frame_of_row, minlength=len(frames))
+        order = np.argsort((frame_of_row.astype(np.int64) << 32) | ranks[rows["series"]], kind="stable")
+        return Block(frames, rows.take(order), self.marks)

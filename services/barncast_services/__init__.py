@@ -1,0 +1,1 @@
+"""The drivers, services and command line that run the barncast stages."""
