@@ -1,0 +1,1 @@
+"""Quantile forecasts of each house's climate, learnt online."""
