@@ -1,0 +1,154 @@
+"""Readings from CSV files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from barncast.arrays import Floats, Ints, Records
+from barncast.errors import InputError
+from barncast.farms.config import checked_zone
+from barncast.farms.directory import Directory
+from barncast.quantities import CODE, QUANTITIES
+from barncast.readings.checks import checked_quantity, checked_series, refuse_crowded_houses
+from barncast.readings.clocks import read_times
+from barncast.readings.columns import Causes, attempt, check_values, quoted, read_numbers, spread
+from barncast.readings.dates import DateOrder
+from barncast.readings.layouts import Entries, Label, entries_of, is_header
+from barncast.readings.table import Fault, read_table
+from barncast.stream.block import READING
+from barncast.stream.names import Names
+from barncast.stream.names import Path as SeriesPath
+
+_NO_SERIES: SeriesPath = ()
+
+
+class RejectedLine(NamedTuple):
+    file: str
+    line: int
+    cause: str
+
+
+class _Accepted(NamedTuple):
+    """Readings in columns, with the lines that they came from."""
+
+    series: Ints
+    times_ms: Ints
+    values: Floats
+    lines: Ints
+
+
+def read_files(
+    paths: Sequence[Path],
+    names: Names,
+    directory: Directory,
+    timezone: str | None,
+    now_ms: int,
+    date_order: DateOrder | None = None,
+) -> tuple[Records, list[RejectedLine]]:
+    """`READING` rows, stably sorted by time and without repeats, and what was left out, by file and line.
+
+    Raises InputError, and adds no name, if a file cannot be used at all.
+    """
+    try:
+        reader = _FileReader(directory, timezone and checked_zone(timezone), now_ms, date_order)
+    except ValueError as error:
+        raise InputError(f"--timezone: {error}") from None
+    if not paths:
+        return np.empty(0, READING), []
+    parts, faults = zip(*map(reader.read, paths), strict=True)
+    files = np.repeat(np.arange(len(paths), dtype=np.int32), [len(part.lines) for part in parts])
+    series, times_ms, values, lines = (np.concatenate(column) for column in zip(*parts, strict=True))
+    series_paths = list(reader.series)
+
+    order = np.argsort(times_ms, kind="stable")
+    repeats, firsts = _repeats(series[order], times_ms[order])
+    differs = values[order[repeats]] != values[order[firsts]]
+    for at, first in zip(order[repeats[differs]].tolist(), order[firsts[differs]].tolist(), strict=True):
+        cause = (
+            f"{series_paths[series[at]][-1]} {values[at]} repeats the sensor and time of "
+            f"{paths[files[first]]} line {lines[first]}, whose {values[first]} is kept"
+        )
+        faults[files[at]].append((int(lines[at]), cause))
+    order = np.delete(order, repeats)
+
+    ids = np.zeros(len(series_paths), np.int32)
+    for used in np.flatnonzero(np.bincount(series)).tolist():
+        ids[used] = names.id(series_paths[used])
+    rows = np.empty(len(order), READING)
+    rows["series"], rows["time_ms"], rows["value"] = ids[series[order]], times_ms[order], values[order]
+    return rows, [
+        RejectedLine(file, line, cause)
+        for file, file_faults in zip(map(str, paths), faults, strict=True)
+        for line, cause in sorted(file_faults, key=lambda fault: fault[0])
+    ]
+
+
+def _repeats(series: Ints, times_ms: Ints) -> tuple[Ints, Ints]:
+    """Among readings sorted by time: those that repeat a series and time, and the first reading of each."""
+    # NumPy sorts integers of up to 16 bits in linear time.
+    order = np.argsort(series.astype(np.min_scalar_type(series.max(initial=0))), kind="stable")
+    series, times_ms = series[order], times_ms[order]
+    repeats = np.flatnonzero((series[1:] == series[:-1]) & (times_ms[1:] == times_ms[:-1])) + 1
+    firsts = np.maximum.accumulate(np.where(np.diff(repeats, prepend=-1) > 1, repeats - 1, 0))
+    return order[repeats], order[firsts]
+
+
+class _FileReader:
+    def __init__(self, directory: Directory, zone: str | None, now_ms: int, order: DateOrder | None) -> None:
+        self._directory = directory
+        self._zone = zone
+        self._now_ms = now_ms
+        self._order = order
+        self.series: dict[SeriesPath, int] = {}
+        """Numbers the series of all files, because `Names` is only to learn of those that are accepted."""
+
+    def read(self, path: Path) -> tuple[_Accepted, list[Fault]]:
+        try:
+            return self._checked(entries_of(read_table(path, is_header)))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def _checked(self, entries: Entries) -> tuple[_Accepted, list[Fault]]:
+        paths, series_causes = attempt(self._series_path, entries.labels, _NO_SERIES)
+        refuse_crowded_houses(set(filter(None, paths)))
+        times_ms, time_causes = self._times(entries, paths)
+        values, value_causes = _values(entries, paths)
+        causes = value_causes | spread(time_causes, entries.rows) | spread(series_causes, entries.series)
+
+        lines = entries.lines[entries.rows]
+        rejected = sorted(causes)
+        # The entries of a wide row share a bad time or name, which is told once.
+        faults = dict.fromkeys(zip(lines[rejected].tolist(), map(causes.__getitem__, rejected), strict=True))
+        numbers = np.array([self.series.setdefault(path, len(self.series)) for path in paths], np.int32)
+        columns = numbers[entries.series], times_ms[entries.rows], values, lines
+        return _Accepted._make(np.delete(column, rejected) for column in columns), [*entries.faults, *faults]
+
+    def _series_path(self, label: Label) -> SeriesPath:
+        return checked_series(
+            label.farm, label.house, label.sensor, checked_quantity(label.title), self._directory
+        )
+
+    def _times(self, entries: Entries, paths: list[SeriesPath]) -> tuple[Ints, Causes]:
+        """For each row."""
+        # Rows that are rejected for their names must not make the whole file need a zone.
+        zones: list[str | None] = ["UTC"] * (entries.sources.max(initial=0) + 1)
+        for label, path in zip(entries.labels, paths, strict=True):
+            if path:
+                zones[label.source] = self._zone or self._directory.timezone(path[0])
+        times_ms, causes = read_times(entries.times, entries.sources, zones, self._order, self._now_ms)
+        return times_ms, {row: f"time {text} {causes[row]}" for row, text in quoted(entries.times, causes)}
+
+
+def _values(entries: Entries, paths: list[SeriesPath]) -> tuple[Floats, Causes]:
+    """For each entry."""
+    values, causes = read_numbers(entries.values, entries.separator)
+    quantities = [CODE[path[-1]] if path else -1 for path in paths]
+    quantity_of_entry = np.array(quantities, np.int8)[entries.series]
+    for code in set(quantities) - {-1}:
+        causes = check_values(QUANTITIES[code], values, np.flatnonzero(quantity_of_entry == code)) | causes
+    return values, {
+        at: f"{entries.labels[entries.series[at]].title} {text} {causes[at]}"
+        for at, text in quoted(entries.values, causes)
+    }
