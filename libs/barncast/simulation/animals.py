@@ -117,7 +117,7 @@ HUSBANDRY = {
         heat_fall_per_k=0.012,
         latent_share=0.38,
         rhythm=_TWO_MEALS,
-        nh3_lh_per_kw=0.55,
+        nh3_lh_per_kw=0.5,
         h2s_lh_per_kw=0.012,
         pm10_mgh_per_kw=70,
     ),

@@ -18,7 +18,7 @@ from barncast.simulation.settings import Settings
 from barncast.simulation.weather import Weather
 from barncast.times import HOUR_MS, MINUTE_MS
 
-EMPTY_DAYS = 10
+_EMPTY_DAYS = 10
 _PREHEAT_DAYS = 2
 _EMPTY_TARGET_C = 10.0
 _HEIGHT_M = 3.5
@@ -37,14 +37,14 @@ class Estate:
         self._settings = settings
         self._husbandry = husbandry = HUSBANDRY[settings.species]
         self._first_date = local_date(settings.start_ms, settings.timezone)
-        self._cycle_days = len(husbandry.ages_days) + EMPTY_DAYS
+        self._cycle_days = len(husbandry.ages_days) + _EMPTY_DAYS
 
         self.farm_ids = [f"farm{farm + 1}" for farm in range(settings.farms)]
-        self.farm_of_house = np.repeat(np.arange(settings.farms), settings.houses_per_farm)
-        self.house_ids = [
-            f"f{farm + 1}-h{house + 1}"
+        self.places = [
+            (self.farm_ids[farm], f"f{farm + 1}-h{house + 1}")
             for farm, house in np.ndindex(settings.farms, settings.houses_per_farm)
         ]
+        self.house_ids = [house for _, house in self.places]
         self._chance = chance = Chance(settings.seed, self.house_ids)
 
         floor_area_m2 = (husbandry.floor_area_m2 * chance.uniform("size", 0.85, 1.15)).round(-1)
@@ -69,9 +69,9 @@ class Estate:
                 strict=True,
             )
         ]
-        size = self._settings.houses_per_farm
+        zone, size = self._settings.timezone, self._settings.houses_per_farm
         return tuple(
-            Farm(id=id_, timezone=self._settings.timezone, house=tuple(houses[at * size : (at + 1) * size]))
+            Farm.model_validate({"id": id_, "timezone": zone, "house": houses[at * size : (at + 1) * size]})
             for at, id_ in enumerate(self.farm_ids)
         )
 
@@ -92,7 +92,7 @@ class Estate:
         for field, by_farm in zip(
             ("outdoor_c", "outdoor_vapour_gm3", "wind_ms", "sunshine"), weather, strict=True
         ):
-            loads[field] = by_farm[:, self.farm_of_house]
+            loads[field] = by_farm.repeat(self._settings.houses_per_farm, axis=1)
         loads["animal_heat_w"] = mean_heat_w * activity
         loads["nh3_lh"] = husbandry.nh3_lh_per_kw * manure_kw * wet_litter * activity
         loads["h2s_lh"] = husbandry.h2s_lh_per_kw * manure_kw * wet_litter
@@ -141,11 +141,13 @@ class Estate:
         ages_days = self._husbandry.ages_days
         last_day = (local_date(self._settings.end_ms, self._settings.timezone) - self._first_date).days
         return tuple(
-            AnimalBatch(
-                placed=self._first_date + timedelta(day),
-                ended=self._first_date + timedelta(day + len(ages_days) - 1),
-                animals=animals,
-                age_days=ages_days.start,
+            AnimalBatch.model_validate(
+                {
+                    "placed": self._first_date + timedelta(day),
+                    "ended": self._first_date + timedelta(day + len(ages_days) - 1),
+                    "animals": animals,
+                    "age_days": ages_days.start,
+                }
             )
             for day in range(-days_in_at_start, last_day + 1, self._cycle_days)
         )

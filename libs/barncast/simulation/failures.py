@@ -20,18 +20,19 @@ _LOAD_FIELDS = {
 
 class EquipmentFailure:
     def __init__(self, failure: Failure, estate: Estate) -> None:
+        _check_place(failure, estate)
         self._failure = failure
-        self._houses = _houses_hit(failure, estate)
+        self._houses = [house for house, place in enumerate(estate.places) if failure.place in place]
 
     def apply(self, times_ms: Ints, loads: Records) -> None:
         """Changes `loads`, which is by time and house."""
-        hit = np.ix_(self._failure.holds_at(times_ms), self._houses)
-        loads[_LOAD_FIELDS[self._failure.kind]][hit] = False
+        works = loads[_LOAD_FIELDS[self._failure.kind]]
+        works[:, self._houses] &= ~self._failure.holds_at(times_ms)[:, None]
 
 
 class SensorFailure:
     def __init__(self, failure: Failure, estate: Estate, series: Sequence[Path]) -> None:
-        _houses_hit(failure, estate)
+        _check_place(failure, estate)
         self._failure = failure
         in_place = {column: path for column, path in enumerate(series) if failure.place in path[:2]}
         self._quantities = {
@@ -60,13 +61,8 @@ class SensorFailure:
                 values[sent, column] = self._stuck_at.setdefault(column, values[sent[0], column])
 
 
-def _houses_hit(failure: Failure, estate: Estate) -> Ints:
-    if failure.place in estate.farm_ids:
-        return np.flatnonzero(estate.farm_of_house == estate.farm_ids.index(failure.place))
-    if failure.place in estate.house_ids:
-        return np.array([estate.house_ids.index(failure.place)])
-    raise SettingError(
-        "failures",
-        f"{failure.place!r} is not simulated; name a house up to {estate.house_ids[-1]}"
-        f" or a farm up to {estate.farm_ids[-1]}",
-    )
+def _check_place(failure: Failure, estate: Estate) -> None:
+    if failure.place not in estate.farm_ids + estate.house_ids:
+        farm, house = estate.places[-1]
+        remedy = f"name a house up to {house} or a farm up to {farm}"
+        raise SettingError("failures", f"{failure.place!r} is not simulated; {remedy}")

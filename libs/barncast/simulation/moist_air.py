@@ -8,8 +8,8 @@ from barncast.arrays import Floats, kernel
 
 AIR_HEAT_J_M3K = 1206.0
 EVAPORATION_J_G = 2450.0
-SATURATION_RISE_PER_K = 0.055
-"""Near 30 °C, where pads run."""
+COOLING_K_PER_GM3 = EVAPORATION_J_G / AIR_HEAT_J_M3K
+_SATURATION_RISE_PER_K = 0.06
 
 _Numbers = TypeVar("_Numbers", float, Floats)
 
@@ -21,3 +21,14 @@ def saturation_gm3(temperature_c: _Numbers) -> _Numbers:
 
 
 compiled_saturation_gm3 = kernel(saturation_gm3)
+
+
+@kernel
+def room_for_water_gm3(temperature_c: float, vapour_gm3: float) -> float:
+    """The water that evaporates into air until it has cooled to its wet bulb. By Newton's method."""
+    water_gm3 = 0.0
+    for _ in range(4):
+        most_gm3 = compiled_saturation_gm3(temperature_c - water_gm3 * COOLING_K_PER_GM3)
+        slope = 1 + most_gm3 * _SATURATION_RISE_PER_K * COOLING_K_PER_GM3
+        water_gm3 += (most_gm3 - vapour_gm3 - water_gm3) / slope
+    return water_gm3

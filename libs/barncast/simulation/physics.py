@@ -11,9 +11,10 @@ import numpy as np
 from barncast.arrays import Record, kernel
 from barncast.simulation.moist_air import (
     AIR_HEAT_J_M3K,
+    COOLING_K_PER_GM3,
     EVAPORATION_J_G,
-    SATURATION_RISE_PER_K,
     compiled_saturation_gm3,
+    room_for_water_gm3,
 )
 
 BUILDING = np.dtype(
@@ -70,6 +71,8 @@ _MASS_J_M2K = 90_000.0
 _MASS_CONTACT_W_M2K = 3.0
 _SUNLIT_SHELL_K = 14.0
 _LEAK_RISE_PER_MS = 0.15
+_ALL_FANS_START_S = 900.0
+"""Fans start one by one. All at once after a repair, they would chill the house."""
 _PAD_EFFICIENCY = 0.75
 _LITTER_EXCHANGE_M_H = 1.5
 _LITTER_HUMIDITY = 0.7
@@ -85,13 +88,15 @@ _HOTTEST_BODY_C = 43.0
 @kernel
 def step_house(climate: Record, building: Record, load: Record, commands: Record, step_s: float) -> None:
     """Moves `climate` on. Each balance takes an implicit step, which is stable at any length."""
-    climate.fans = commands.fans * load.fans_work * load.mains_power
+    fans = min(commands.fans, climate.fans + step_s / _ALL_FANS_START_S)
+    climate.fans = fans * load.fans_work * load.mains_power
     heaters_w = commands.heaters * building.heater_capacity_w * load.heaters_work * load.mains_power
     fans_m3h = climate.fans * building.fan_capacity_m3h
     fresh_m3h = fans_m3h + building.leak_m3h * (1 + _LEAK_RISE_PER_MS * load.wind_ms)
 
-    pads_gm3 = commands.pads * _PAD_EFFICIENCY * _room_for_water_gm3(load) * fans_m3h / fresh_m3h
-    climate.inlet_c = load.outdoor_c - pads_gm3 * EVAPORATION_J_G / AIR_HEAT_J_M3K
+    wetted = commands.pads * _PAD_EFFICIENCY * fans_m3h / fresh_m3h
+    pads_gm3 = wetted * room_for_water_gm3(load.outdoor_c, load.outdoor_vapour_gm3) if wetted else 0.0
+    climate.inlet_c = load.outdoor_c - pads_gm3 * COOLING_K_PER_GM3
     metabolism_w = load.animal_heat_w * (1 + building.heat_fall_per_k * (20 - min(climate.air_c, _CALMEST_C)))
     sensible_w, latent_w = _animal_heat_w(climate, building, metabolism_w)
 
@@ -120,14 +125,6 @@ def step_house(climate: Record, building: Record, load: Record, commands: Record
 def _balanced(level: float, inertia: float, gain: float, loss: float) -> float:
     """One step of `capacity * d(level)/dt = gain - loss * level`. The inertia is capacity over step."""
     return (inertia * level + gain) / (inertia + loss)
-
-
-@kernel
-def _room_for_water_gm3(load: Record) -> float:
-    """What outdoor air can take up from a wet pad, which cools it as it does so."""
-    saturation_gm3 = compiled_saturation_gm3(load.outdoor_c)
-    cooling_loss = saturation_gm3 * SATURATION_RISE_PER_K * EVAPORATION_J_G / AIR_HEAT_J_M3K
-    return (saturation_gm3 - load.outdoor_vapour_gm3) / (1 + cooling_loss)
 
 
 @kernel

@@ -91,10 +91,7 @@ class Sensors:
         self._by_house = Chance(settings.seed, estate.house_ids)
         self._by_farm = Chance(settings.seed, estate.farm_ids)
         self._stations = [(farm, OUTDOORS) for farm in estate.farm_ids]
-        self._houses = [
-            (estate.farm_ids[farm], house)
-            for farm, house in zip(estate.farm_of_house, estate.house_ids, strict=True)
-        ]
+        self._houses = estate.places
 
     def read(self, truth: Truth) -> Iterator[Channel]:
         """Always the same channels, in the same order."""

@@ -76,18 +76,20 @@ class Simulation:
         """How many readings an interval gives while no sensor is dead."""
         return len(self._series)
 
+    @property
+    def next_reading_ms(self) -> int:
+        return self.time_ms + (self.settings.start_ms - self.time_ms) % self.settings.interval_ms
+
     def advance(self, until_ms: int) -> Records:
         """The `READING`s from `time_ms` to just before `until_ms` or the end of the run, in time order."""
-        from_ms, self.time_ms = self.time_ms, max(self.time_ms, min(until_ms, self.settings.end_ms))
-        parts = [self._read(self._run(times_ms)) for times_ms in self._reading_times(from_ms, self.time_ms)]
+        first_ms = self.next_reading_ms
+        self.time_ms = max(self.time_ms, min(until_ms, self.settings.end_ms))
+        parts = [self._read(self._run(times_ms)) for times_ms in self._reading_times(first_ms, self.time_ms)]
         return np.concatenate([np.empty(0, READING), *parts], dtype=READING)
 
-    def _reading_times(self, from_ms: int, until_ms: int) -> list[Ints]:
+    def _reading_times(self, first_ms: int, until_ms: int) -> list[Ints]:
         """In portions that fit in memory."""
-        interval_ms = self.settings.interval_ms
-        times_ms = np.arange(
-            from_ms + (self.settings.start_ms - from_ms) % interval_ms, until_ms, interval_ms
-        )
+        times_ms = np.arange(first_ms, until_ms, self.settings.interval_ms)
         size = ceil(_HOUSE_STEPS_AT_ONCE / (self._steps_per_reading * len(self._states)))
         return [times_ms[first : first + size] for first in range(0, len(times_ms), size)]
 
