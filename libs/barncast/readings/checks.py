@@ -54,6 +54,8 @@ _QUANTITY_OF = {spelling: quantity for quantity in QUANTITIES for spelling in _s
 
 @lru_cache(maxsize=256)
 def checked_quantity(title: str) -> Quantity:
+    if not title.strip():
+        raise ValueError("quantity is missing")
     quantity = _QUANTITY_OF.get(folded(title))
     if quantity is None:
         raise ValueError(f"{shown(title)} is not a known quantity in barncast's unit, such as temperature_c")

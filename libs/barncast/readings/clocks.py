@@ -17,6 +17,8 @@ from barncast.times import DAY_MS, HOUR_MS, NEVER
 MAX_GAP_INTO_FUTURE_MS = 12 * HOUR_MS
 MAX_GAP_IN_SIMULATION_MS = 300 * DAY_MS
 
+_NO_ZONE = "has no zone; pass --timezone, such as --timezone Europe/Copenhagen, or set the farm's timezone"
+
 
 def read_times(
     column: pa.Array, sources: Ints, zones: Sequence[str | None], order: DateOrder | None, now_ms: int
@@ -31,12 +33,12 @@ def read_times(
         rows = np.flatnonzero(is_local & np.array([other == zone for other in zones])[sources])
         if not len(rows):
             continue
-        if zone is None:
-            raise InputError(
-                f"time {shown(column[rows[0]].as_py())} has no zone; "
-                "pass --timezone, such as --timezone Europe/Copenhagen, or set the farm's timezone"
-            )
-        times_ms[rows], local_causes = _in_utc(times_ms[rows], sources[rows], zone)
+        if zone:
+            times_ms[rows], local_causes = _in_utc(times_ms[rows], sources[rows], zone)
+        elif 2 * is_local.sum() < _plausible(times_ms).sum():  # strays among times that have a zone
+            local_causes = dict.fromkeys(range(len(rows)), _NO_ZONE)
+        else:
+            raise InputError(f"time {shown(column[rows[0]].as_py())} {_NO_ZONE}")
         causes |= {int(rows[at]): cause for at, cause in local_causes.items()}
     latest_ms = _latest_ms(times_ms[_plausible(times_ms)], now_ms)
     rows = np.flatnonzero((times_ms < EARLIEST_MS) | (times_ms > latest_ms))

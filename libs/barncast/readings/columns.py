@@ -37,6 +37,8 @@ def attempt(
 
 def spread(causes: Causes, codes: Ints) -> Causes:
     """From the causes of distinct things to those of the places where they occur."""
+    if not causes:
+        return {}
     places = np.flatnonzero(np.isin(codes, list(causes)))
     return {at: causes[code] for at, code in zip(places.tolist(), codes[places].tolist(), strict=True)}
 
@@ -53,17 +55,28 @@ def distinct(column: pa.Array) -> tuple[Ints, list[str]]:
     return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 
 
-def distinct_rows(columns: list[pa.Array]) -> tuple[Ints, list[tuple[str, ...]]]:
-    """The rows as indexes into their distinct combinations of texts."""
-    codes = np.zeros(len(columns[0]), np.int64)
-    combinations: list[tuple[str, ...]] = [()]
+def compacted(codes: Ints, limit: int) -> tuple[Ints, list[int]]:
+    """Codes below `limit` as indexes into those that occur."""
+    if limit > len(codes):
+        codes, used = pd.factorize(codes)
+        return codes, used.tolist()
+    occurs = np.zeros(limit, bool)
+    occurs[codes] = True
+    return (np.cumsum(occurs) - 1)[codes], np.flatnonzero(occurs).tolist()
+
+
+def distinct_rows(columns: list[pa.Array | None], length: int) -> tuple[Ints, list[tuple[str, ...]]]:
+    """The rows as indexes into their distinct combinations of texts. An absent column is blank."""
+    codes: Ints = np.zeros(length, np.int64)
+    rows: list[tuple[str, ...]] = [()]
     for column in columns:
+        if column is None:
+            rows = [(*row, "") for row in rows]
+            continue
         more, texts = distinct(column)
-        codes, pairs = pd.factorize(codes * len(texts) + more)
-        combinations = [
-            (*combinations[pair // len(texts)], texts[pair % len(texts)]) for pair in pairs.tolist()
-        ]
-    return codes, combinations
+        codes, pairs = compacted(codes * len(texts) + more, len(rows) * len(texts))
+        rows = [(*rows[pair // len(texts)], texts[pair % len(texts)]) for pair in pairs]
+    return codes, rows
 
 
 def filled(column: pa.Array) -> Bools:

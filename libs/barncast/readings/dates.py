@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
@@ -24,8 +24,8 @@ _PLAIN_DATES = (
     re.compile(r"(?P<month>[a-z]{3})[a-z]*[ .]+(?P<day>\d\d?)[ ,]+(?P<year>\d{4})"),
 )
 _CLOCK = re.compile(
-    r"(?:t|,?\s+)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?P<half>[ap]m)?"
-    r"\s*(?P<utc>z|utc|gmt)?\s*(?P<offset>[+-]\d\d(?::?\d\d)?)?"
+    r"(?:t|,?\s+)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
+    r"\s*(?P<half>[ap]m)?\s*(?P<utc>z|utc|gmt)?\s*(?P<offset>[+-]\d\d(?::?\d\d)?)?"
 )
 
 
@@ -43,7 +43,7 @@ def read_time(text: str, order: DateOrder | None = None) -> tuple[int, bool]:
     if not text:
         raise ValueError("is empty")
     if _EPOCH_NUMBER.fullmatch(text):
-        return int(epoch_ms(Decimal(text.replace(",", ".")))), False
+        return int(epoch_ms(max(Decimal(text.replace(",", ".")), 0))), False
     try:
         time = _parsed(text, order)
     except ValueError:
@@ -52,16 +52,19 @@ def read_time(text: str, order: DateOrder | None = None) -> tuple[int, bool]:
     return (time - (_LOCAL_EPOCH if is_local else _EPOCH)) // _MILLISECOND, is_local
 
 
-def date_order_in(texts: Iterable[str]) -> DateOrder | None:
-    """The order that most dates prove. Raises ValueError, with a date, if it matters and none is proved."""
-    dates = {date[0]: date for text in texts if (date := _YEAR_LAST.match(text.strip()))}
-    votes = Counter(map(_proved_order, dates.values()))
+def date_order_in(texts: Sequence[str]) -> DateOrder | None:
+    """The order that most dates prove. Raises ValueError, with a date, if most texts need one in vain."""
+    matches = [date for text in texts if (date := _YEAR_LAST.match(text))]
+    dates = {date[0]: date for date in matches}.values()
+    votes = Counter(map(_proved_order, dates))
     if votes["dmy"] != votes["mdy"]:
         return "dmy" if votes["dmy"] > votes["mdy"] else "mdy"
-    for text, date in dates.items():
-        if int(date["first"]) != int(date["second"]) or len(date["year"]) == 2:
-            raise ValueError(text)
-    return "dmy" if dates else None
+    in_doubt = [
+        date[0] for date in dates if int(date["first"]) != int(date["second"]) or len(date["year"]) == 2
+    ]
+    if in_doubt and 2 * len(matches) > len(texts):
+        raise ValueError(in_doubt[0])
+    return None if in_doubt else "dmy"
 
 
 def _proved_order(date: re.Match[str]) -> DateOrder | None:
@@ -74,11 +77,14 @@ def _proved_order(date: re.Match[str]) -> DateOrder | None:
 
 
 def _parsed(text: str, order: DateOrder | None) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        date, clock = _iso_date(text.lower(), order)
-        return datetime.fromisoformat(date + _iso_clock(clock))
+    # In ISO 8601, the 30 of a Danish 08.30 would be a fraction.
+    if text[13:14] != ".":
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass
+    date, clock = _iso_date(text.lower(), order)
+    return datetime.fromisoformat(date + _iso_clock(clock))
 
 
 def _iso_date(text: str, order: DateOrder | None) -> tuple[str, str]:
@@ -104,4 +110,4 @@ def _iso_clock(text: str) -> str:
     if clock["half"]:
         hour = hour % 12 + (12 if clock["half"] == "pm" else 0)
     zone = clock["offset"] or ("Z" if clock["utc"] else "")
-    return f"T{hour:02}{clock['rest']}{zone}"
+    return f"T{hour:02}:{clock['minute']}:{clock['second'] or '00'}{zone}"

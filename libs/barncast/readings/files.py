@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from barncast.arrays import Floats, Ints, Records
+from barncast.arrays import Floats, Ints, Records, kernel
 from barncast.errors import InputError
 from barncast.farms.config import checked_zone
 from barncast.farms.directory import Directory
@@ -31,7 +31,7 @@ class RejectedLine(NamedTuple):
 
 
 class _Accepted(NamedTuple):
-    """Readings in columns, with the lines that they came from."""
+    """Readings in columns, which sort faster than records, with the lines that they came from."""
 
     series: Ints
     times_ms: Ints
@@ -58,26 +58,20 @@ def read_files(
     if not paths:
         return np.empty(0, READING), []
     parts, faults = zip(*map(reader.read, paths), strict=True)
-    files = np.repeat(np.arange(len(paths), dtype=np.int32), [len(part.lines) for part in parts])
     series, times_ms, values, lines = (np.concatenate(column) for column in zip(*parts, strict=True))
+    files = np.repeat(np.arange(len(paths), dtype=np.int32), [len(part.lines) for part in parts])
     series_paths = list(reader.series)
+    ids = np.zeros(len(series_paths), np.int32)
+    for used in np.flatnonzero(np.bincount(series)).tolist():
+        ids[used] = names.id(series_paths[used])
 
-    order = np.argsort(times_ms, kind="stable")
-    repeats, firsts = _repeats(series[order], times_ms[order])
-    differs = values[order[repeats]] != values[order[firsts]]
-    for at, first in zip(order[repeats[differs]].tolist(), order[firsts[differs]].tolist(), strict=True):
+    rows, conflicts = _without_repeats(series, times_ms, values, np.argsort(times_ms, kind="stable"), ids)
+    for at, first in conflicts:
         cause = (
             f"{series_paths[series[at]][-1]} {values[at]} repeats the sensor and time of "
             f"{paths[files[first]]} line {lines[first]}, whose {values[first]} is kept"
         )
         faults[files[at]].append((int(lines[at]), cause))
-    order = np.delete(order, repeats)
-
-    ids = np.zeros(len(series_paths), np.int32)
-    for used in np.flatnonzero(np.bincount(series)).tolist():
-        ids[used] = names.id(series_paths[used])
-    rows = np.empty(len(order), READING)
-    rows["series"], rows["time_ms"], rows["value"] = ids[series[order]], times_ms[order], values[order]
     return rows, [
         RejectedLine(file, line, cause)
         for file, file_faults in zip(map(str, paths), faults, strict=True)
@@ -85,14 +79,25 @@ def read_files(
     ]
 
 
-def _repeats(series: Ints, times_ms: Ints) -> tuple[Ints, Ints]:
-    """Among readings sorted by time: those that repeat a series and time, and the first reading of each."""
-    # NumPy sorts integers of up to 16 bits in linear time.
-    order = np.argsort(series.astype(np.min_scalar_type(series.max(initial=0))), kind="stable")
-    series, times_ms = series[order], times_ms[order]
-    repeats = np.flatnonzero((series[1:] == series[:-1]) & (times_ms[1:] == times_ms[:-1])) + 1
-    firsts = np.maximum.accumulate(np.where(np.diff(repeats, prepend=-1) > 1, repeats - 1, 0))
-    return order[repeats], order[firsts]
+@kernel
+def _without_repeats(
+    series: Ints, times_ms: Ints, values: Floats, by_time: Ints, ids: Ints
+) -> tuple[Records, list[tuple[int, int]]]:
+    """The first reading of each series and time, in order; and each repeat that differs, with its first."""
+    rows = np.empty(len(series), READING)
+    size = 0
+    conflicts = []
+    latest = np.full(len(ids), -1)
+    for at in by_time:
+        first = latest[series[at]]
+        if first < 0 or times_ms[first] != times_ms[at]:
+            latest[series[at]] = at
+            row = rows[size]
+            row["series"], row["time_ms"], row["value"] = ids[series[at]], times_ms[at], values[at]
+            size += 1
+        elif values[first] != values[at]:
+            conflicts.append((at, first))
+    return rows[:size], conflicts
 
 
 class _FileReader:
@@ -122,8 +127,10 @@ class _FileReader:
         # The entries of a wide row share a bad time or name, which is told once.
         faults = dict.fromkeys(zip(lines[rejected].tolist(), map(causes.__getitem__, rejected), strict=True))
         numbers = np.array([self.series.setdefault(path, len(self.series)) for path in paths], np.int32)
-        columns = numbers[entries.series], times_ms[entries.rows], values, lines
-        return _Accepted._make(np.delete(column, rejected) for column in columns), [*entries.faults, *faults]
+        accepted = _Accepted(numbers[entries.series], times_ms[entries.rows], values, lines)
+        if rejected:
+            accepted = _Accepted._make(np.delete(column, rejected) for column in accepted)
+        return accepted, [*entries.faults, *faults]
 
     def _series_path(self, label: Label) -> SeriesPath:
         return checked_series(

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from barncast.arrays import Ints
 from barncast.errors import InputError
 from barncast.readings.checks import checked_quantity, folded, shown
-from barncast.readings.columns import distinct_rows, filled
+from barncast.readings.columns import compacted, distinct_rows, filled
 from barncast.readings.table import Fault, Table
 
 _WIDE_KEYS = ("time", "farm", "house", "sensor")
@@ -29,7 +28,7 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True)
 class Entries:
-    """The values of a table in reading order, and the rows that hold any. Nothing is checked yet."""
+    """The values of a table in reading order, and the rows that they are in. Nothing is checked yet."""
 
     # For each row:
     lines: Ints
@@ -52,7 +51,9 @@ def is_header(cells: list[str]) -> bool:
 
 def entries_of(table: Table) -> Entries:
     keys = [folded(title) for title in table.titles]
-    is_long = "quantity" in keys and "value" in keys
+    is_long = "quantity" in keys
+    if is_long and "value" not in keys:
+        raise InputError("it has the title quantity, but not value; add that column")
     known = _LONG_KEYS if is_long else _WIDE_KEYS
     for key in known:
         if keys.count(key) > 1:
@@ -63,34 +64,36 @@ def entries_of(table: Table) -> Entries:
     if is_long:
         value_columns = [keys.index("value")]
     elif not value_columns:
-        clue = faults[0][1] if faults else "it has no column of values"
-        raise InputError(f"{clue}; give a column a title like temperature_c, or use quantity and value")
+        clue = f" ({faults[0][1]})" if faults else ""
+        raise InputError(f"it has no column of values{clue}; title each column with its quantity")
 
-    present = np.column_stack([filled(table.columns[at]) for at in value_columns])
+    present = np.stack([filled(table.columns[at]) for at in value_columns])
     if is_long:
-        present[:, 0] |= filled(table.columns[keys.index("quantity")])
-    kept = np.flatnonzero(present.any(axis=1))
-    rows, columns = np.nonzero(present[kept])
+        present |= filled(table.columns[keys.index("quantity")])
+    in_use = present.any(axis=0) | filled(table.columns[keys.index("time")])
+    if not in_use.all():
+        table, present = table.only(in_use), present[:, in_use]
+    rows, columns = np.divmod(np.flatnonzero(present.T), len(value_columns))
     values = pa.concat_arrays([table.columns[at] for at in value_columns])
 
-    def column(key: str) -> pa.Array:
-        cells = table.columns[keys.index(key)] if key in keys else pa.repeat("", len(present))
-        return cells if len(kept) == len(cells) else cells.take(kept)
-
-    sources, source_names = distinct_rows([column(key) for key in known if key not in ("time", "value")])
-    series, pairs = pd.factorize(sources[rows] * len(value_columns) + columns)
+    by_key = dict(zip(keys, table.columns, strict=True))
+    naming = [by_key.get(key) for key in known if key not in ("time", "value")]
+    sources, source_names = distinct_rows(naming, len(table.lines))
+    series, pairs = compacted(
+        sources[rows] * len(value_columns) + columns, len(source_names) * len(value_columns)
+    )
     labels = []
-    for source, at in (divmod(pair, len(value_columns)) for pair in pairs.tolist()):
+    for source, at in (divmod(pair, len(value_columns)) for pair in pairs):
         farm, house, sensor, *quantity_and_unit = source_names[source]
         title = " ".join(quantity_and_unit).strip() if is_long else table.titles[value_columns[at]]
         labels.append(Label(source, farm, house, sensor, title))
     return Entries(
-        lines=table.lines[kept],
-        times=column("time"),
+        lines=table.lines,
+        times=by_key["time"],
         sources=sources,
         rows=rows,
         series=series,
-        values=values.take(columns * len(present) + kept[rows]),
+        values=values.take(columns * len(table.lines) + rows),
         labels=labels,
         separator=table.separator,
         faults=faults + table.faults,
@@ -103,16 +106,14 @@ def _with_units_in_titles(table: Table, keys: list[str], known: tuple[str, ...])
         return table
     first = dict(enumerate(column[0].as_py() for column in table.columns))
     has_time = any(map(str.isdigit, first[keys.index("time")]))
-    has_place = any(folded(first[at]) for at, key in enumerate(keys) if key in ("farm", "house"))
-    if has_time or has_place or any(cell.lstrip("+-")[:1].isdigit() for cell in first.values()):
+    has_data = any(folded(first[at]) for at, key in enumerate(keys) if key in ("farm", "house", "value"))
+    if has_time or has_data or any(cell.lstrip("+-")[:1].isdigit() for cell in first.values()):
         return table
     titles = [
         title if keys[at] in known else f"{title} {first[at]}".strip()
         for at, title in enumerate(table.titles)
     ]
-    return replace(
-        table, titles=titles, columns=[cells[1:] for cells in table.columns], lines=table.lines[1:]
-    )
+    return replace(table, titles=titles).only(np.arange(len(table.lines)) > 0)
 
 
 def _value_columns(table: Table, candidates: list[int], is_long: bool) -> tuple[list[int], list[Fault]]:

@@ -11,6 +11,9 @@ Marks: TypeAlias = Mapping[str, str]
 PLAIN_MARKS: Marks = {".": "."}
 _MARKS_OF_DECIMAL: dict[str, Marks] = {".": {".": ".", ",": ""}, ",": {",": ".", ".": ""}}
 
+_FULL_WIDTH = {0xFEE0 + ord(character): character for character in "+,-.0123456789"}
+_IN_ASCII = {**_FULL_WIDTH, ord("−"): "-"}
+
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _UNGROUPED = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|nan|inf|infinity)", re.I | re.A)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")  # noqa: RUF001
@@ -18,7 +21,7 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[
 
 def read_number(text: str, marks: Marks = PLAIN_MARKS) -> float:
     """Raises ValueError with a cause that reads on from the text."""
-    text = text.strip().replace("−", "-")
+    text = _plain(text)
     if ambiguous := _AMBIGUOUS.fullmatch(text):
         mark = ambiguous[1]
         if mark not in marks:
@@ -39,8 +42,12 @@ def marks_in(texts: Iterable[str], otherwise: Marks) -> Marks:
     return _MARKS_OF_DECIMAL[max(".,", key=votes.__getitem__)]
 
 
+def _plain(text: str) -> str:
+    return (text if text.isascii() else text.translate(_IN_ASCII)).strip()
+
+
 def _decimal_mark(text: str) -> str:
-    text = text.strip().replace("−", "-")
+    text = _plain(text)
     if _AMBIGUOUS.fullmatch(text) or not (_UNGROUPED.fullmatch(text) or _GROUPED.fullmatch(text)):
         return ""
     last = max(".,", key=text.rfind)

@@ -101,8 +101,6 @@ class _ItemReader:
         key = tuple([name if type(name := item.get(k, "")) is str else _as_name(k, name) for k in _NAME_KEYS])
         if key not in self._series:
             farm, house, sensor, title, unit = key
-            if not title.strip():
-                raise ValueError("quantity is missing")
             quantity = checked_quantity(f"{title} {unit}".strip())
             self._series[key] = checked_series(farm, house, sensor, quantity, self._directory), quantity
         return self._series[key]

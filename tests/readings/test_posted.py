@@ -1,0 +1,165 @@
+import csv
+import json
+import subprocess
+import sys
+from datetime import datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from barncast.errors import InputError
+from barncast.farms.config import Farm
+from barncast.farms.directory import Directory
+from barncast.quantities import CODE, QUANTITIES
+from barncast.readings import checks, posted
+from barncast.readings.posted import MAX_TEXT_LENGTH, parse_json
+from barncast.stream.names import SERIES, Names
+
+
+def ms(text):
+    return int(datetime.fromisoformat(text).timestamp() * 1000)
+
+
+NOW_MS = ms("2026-03-10T08:00:30Z")
+GOOD = {"house": "h1", "quantity": "temperature", "value": 21.5}
+NORTH = Farm(id="north", timezone="Europe/Copenhagen", house=[{"id": "n1", "species": "broiler"}])
+
+
+def parse(body, now_ms=NOW_MS):
+    names = Names()
+    body = body if isinstance(body, bytes) else json.dumps(body).encode()
+    rows, rejected = parse_json(body, names, Directory([NORTH]), now_ms)
+    readings = [(names.paths[series], time_ms, value) for series, time_ms, value in rows.tolist()]
+    assert {path for path in names.paths if len(path) == SERIES} == {path for path, _, _ in readings}
+    return readings, rejected
+
+
+@pytest.mark.parametrize("name", ["own-normal.json", "own-bad-values.json"])
+def test_payloads_give_the_expected_readings(shared, name):
+    folder = shared / "cases/payloads"
+    with (folder / "expected.csv").open(encoding="utf-8") as file:
+        expected = [row for row in csv.DictReader(file) if row["file"] == name]
+    readings, rejected = parse((folder / name).read_bytes())
+    assert [(path[2], path[3].rpartition("_")[0], time_ms, value) for path, time_ms, value in readings] == [
+        (row["device"], row["field"], ms(row["time_utc"]), float(row["value"]))
+        for row in expected
+        if row["value"]
+    ]
+    assert [item.index for item in rejected] == [at for at, row in enumerate(expected) if not row["value"]]
+
+
+@pytest.mark.parametrize(
+    ("change", "path", "time"),
+    [
+        ({}, ("h1", "h1", "", "temperature_c"), "2026-03-10T08:00:30Z"),
+        (
+            {"house": 7, "Sensor": " a ", "time": 1773129600},
+            ("7", "7", "a", "temperature_c"),
+            "2026-03-10T08:00Z",
+        ),
+        (
+            {"house": "n1", "time": "2026-03-10 09:05"},
+            ("north", "n1", "", "temperature_c"),
+            "2026-03-10T08:05Z",
+        ),
+        ({"value": "21.5", "unit": "°C"}, ("h1", "h1", "", "temperature_c"), "2026-03-10T08:00:30Z"),
+        (
+            {"farm": "f", "house": None, "quantity": "outdoor_humidity"},
+            ("f", "", "", "outdoor_humidity_pct"),
+            "2026-03-10T08:00:30Z",
+        ),
+    ],
+)
+def test_accepted_items(change, path, time):
+    assert parse([GOOD | change]) == ([(path, ms(time), 21.5)], [])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"value": "NaN"}, "not finite"),
+        ({"value": 10**400}, "not finite"),
+        ({"value": None}, "null"),
+        ({"value": True}, "boolean"),
+        ({"value": "1,234"}, "ambiguous"),
+        ({"value": 85}, "error code"),
+        ({"quantity": "co2", "value": -9999}, "error code"),
+        ({"value": 151}, "possible range"),
+        ({"time": 0}, "clock is not set"),
+        ({"time": "0001-01-01T00:00:00Z"}, "clock is not set"),
+        ({"time": "2026-03-10T08:05:31Z"}, "future"),
+        ({"time": "2026-03-10 08:00"}, "no zone"),
+        ({"house": "n1", "time": "2025-03-30 02:30"}, "skipped by the clock change"),
+        ({"timestamp": 1773129600}, "'timestamp' is not a known key"),
+        ({"unit": "F"}, "not a known quantity"),
+        ({"quantity": "thi"}, "computed by barncast"),
+        ({"quantity": None}, "quantity is missing"),
+        ({"house": " "}, "house is missing"),
+        ({"house": ["h1"]}, "not text"),
+        ({"sensor": "*"}, "reserved"),
+        ({"sensor": "s" * 10_000}, "longer than"),
+        ({"sensor": "\ud800"}, "cannot be printed"),
+    ],
+)
+def test_a_bad_item_is_rejected_alone(change, cause):
+    readings, [rejected] = parse([GOOD, GOOD | change, GOOD])
+    assert len(readings) == 2
+    assert cause in rejected.cause
+    assert rejected.index == 1
+    assert rejected.text == json.dumps(GOOD | change)[:MAX_TEXT_LENGTH]
+
+
+@pytest.mark.parametrize("now", ["2025-10-26T00:30Z", "2025-10-26T01:30Z"])
+def test_the_repeated_hour_is_placed_by_the_time_of_receipt(now):
+    [(_, time_ms, _)], _ = parse([GOOD | {"house": "n1", "time": "2025-10-26 02:30"}], ms(now))
+    assert time_ms == ms(now)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"", "not valid"),
+        (b'["\xff"]', "not valid"),
+        (b"{}", "not a JSON array"),
+        (b"[" * 10**6, "too deeply"),
+    ],
+    ids=["empty", "not UTF-8", "object", "nested"],
+)
+def test_an_unusable_body_is_refused(body, cause):
+    with pytest.raises(InputError, match=cause):
+        parse(body)
+
+
+@pytest.mark.parametrize(("module", "limit"), [(posted, "MAX_ITEMS"), (checks, "MAX_SERIES_PER_HOUSE")])
+def test_limits(monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 2)
+    items = [GOOD | {"sensor": sensor} for sensor in "abc"]
+    assert len(parse(items[:2])[0]) == 2
+    with pytest.raises(InputError, match="more than 2"):
+        parse(items)
+
+
+def test_pandas_is_not_imported():
+    code = "import sys, barncast.readings.posted; sys.exit('pandas' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.datetimes().map(str),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(), inner, max_size=2),
+    max_leaves=3,
+)
+KEYS = st.sampled_from(["time", "farm", "house", "sensor", "quantity", "value", "other"])
+ITEMS = ANYTHING | st.dictionaries(KEYS, ANYTHING | st.just("n1"), max_size=2).map(GOOD.__or__)
+
+
+@given(st.lists(ITEMS, max_size=6))
+def test_each_item_is_sound_or_rejected_whatever_its_neighbours(items):
+    readings, rejected = parse(items)
+    assert len(readings) + len(rejected) == len(items)
+    assert readings == [reading for item in items for reading in parse([item])[0]]
+    for path, time_ms, value in readings:
+        quantity = QUANTITIES[CODE[path[-1]]]
+        assert quantity.lowest <= value <= quantity.highest
+        assert ms("2001-01-01T00:00Z") <= time_ms <= ms("2026-03-10T08:05:30Z")
