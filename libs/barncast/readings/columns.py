@@ -62,19 +62,19 @@ def compacted(codes: Ints, limit: int) -> tuple[Ints, list[int]]:
         return codes, used.tolist()
     occurs = np.zeros(limit, bool)
     occurs[codes] = True
-    return (np.cumsum(occurs) - 1)[codes], np.flatnonzero(occurs).tolist()
+    return (np.cumsum(occurs, dtype=np.int32) - 1)[codes], np.flatnonzero(occurs).tolist()
 
 
 def distinct_rows(columns: list[pa.Array | None], length: int) -> tuple[Ints, list[tuple[str, ...]]]:
     """The rows as indexes into their distinct combinations of texts. An absent column is blank."""
-    codes: Ints = np.zeros(length, np.int64)
+    codes: Ints = np.zeros(length, np.int32)
     rows: list[tuple[str, ...]] = [()]
     for column in columns:
         if column is None:
             rows = [(*row, "") for row in rows]
             continue
         more, texts = distinct(column)
-        codes, pairs = compacted(codes * len(texts) + more, len(rows) * len(texts))
+        codes, pairs = compacted(codes * np.int64(len(texts)) + more, len(rows) * len(texts))
         rows = [(*rows[pair // len(texts)], texts[pair % len(texts)]) for pair in pairs]
     return codes, rows
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from barncast.arrays import Floats, Ints, Records, kernel
 from barncast.errors import InputError
@@ -60,9 +61,10 @@ def read_files(
     parts, faults = zip(*map(reader.read, paths), strict=True)
     series, times_ms, values, lines = (np.concatenate(column) for column in zip(*parts, strict=True))
     files = np.repeat(np.arange(len(paths), dtype=np.int32), [len(part.lines) for part in parts])
+    del parts  # as large as the result
     series_paths = list(reader.series)
     ids = np.zeros(len(series_paths), np.int32)
-    for used in np.flatnonzero(np.bincount(series)).tolist():
+    for used in pd.unique(series).tolist():
         ids[used] = names.id(series_paths[used])
 
     rows, conflicts = _without_repeats(series, times_ms, values, np.argsort(times_ms, kind="stable"), ids)

@@ -73,7 +73,7 @@ def entries_of(table: Table) -> Entries:
     in_use = present.any(axis=0) | filled(table.columns[keys.index("time")])
     if not in_use.all():
         table, present = table.only(in_use), present[:, in_use]
-    rows, columns = np.divmod(np.flatnonzero(present.T), len(value_columns))
+    rows, columns = np.divmod(np.flatnonzero(present.T).astype(np.int32), len(value_columns))
     values = pa.concat_arrays([table.columns[at] for at in value_columns])
 
     by_key = dict(zip(keys, table.columns, strict=True))

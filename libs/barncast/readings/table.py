@@ -126,7 +126,8 @@ def _table(
     columns, places, faults = _rows(body, len(titles), width, separator, has_quotes)
     first_line = header_at + header_length + 1
     faults = [(first_line + at, cause) for at, cause in faults]
-    return Table(titles, header_at + 1, separator, list(map(_trimmed, columns)), first_line + places, faults)
+    row_lines = first_line + places.astype(np.int32)
+    return Table(titles, header_at + 1, separator, list(map(_trimmed, columns)), row_lines, faults)
 
 
 def _rows(
