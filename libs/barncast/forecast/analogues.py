@@ -13,13 +13,13 @@ from barncast.forecast.history import DAY, DAYS_KEPT, HOUR
 
 _FADE_PER_DAY = 0.85
 _DAYS = np.arange(1, DAYS_KEPT + 1)
-_SHIFTS = np.arange(-HOUR, HOUR + 1, 3)
+_SHIFTS = np.array([-24, -17, -12, -8, -5, -3, -1, 0, 1, 3, 5, 8, 12, 17, 24])
 
 SAME_TIME_AGES = _DAYS * DAY
 SAME_TIME_WEIGHTS = _FADE_PER_DAY ** (_DAYS - 1)
 
 NEAR_TIME_AGES = np.add.outer(SAME_TIME_AGES, _SHIFTS).ravel()
-"""Within an hour of this time of day."""
+"""Within two hours of this time of day."""
 NEAR_TIME_WEIGHTS = np.repeat(SAME_TIME_WEIGHTS, len(_SHIFTS))
 _HOURS_OFF = np.tile(_SHIFTS / HOUR, DAYS_KEPT)
 
@@ -38,14 +38,18 @@ def weigh_by_level(level: Floats, level_unit: float, weights: Floats) -> None:
 
 
 @kernel
-def weigh_by_course(level: Floats, level_unit: float, slope_unit: float, weights: Floats) -> None:
-    """Weights for `NEAR_TIME_AGES` that favour the present level, slope and time of day."""
+def weigh_by_course(
+    level: Floats, partner: Floats, partner_rate: float, level_unit: float, slope_unit: float, weights: Floats
+) -> None:
+    """Weights for `NEAR_TIME_AGES` that favour the present level, slope, time of day and partner's level."""
     slope = level[0] - level[_SLOPE_STEPS]
-    per_level, per_slope = 1.5 / level_unit, 2 / slope_unit
+    per_level, per_slope, per_partner = 1.5 / level_unit, 2 / slope_unit, 1.2 * partner_rate / level_unit
     for index, age in enumerate(NEAR_TIME_AGES):
         level_gap = (level[age] - level[0]) * per_level
         slope_gap = (level[age] - level[age + _SLOPE_STEPS] - slope) * per_slope
+        partner_gap = (partner[age] - partner[0]) * per_partner
         distance = 1 + level_gap**2 + slope_gap**2 + _HOURS_OFF[index] ** 2
+        distance += 0.0 if isnan(partner_gap) else partner_gap**2
         weights[index] = NEAR_TIME_WEIGHTS[index] / distance**2
 
 

@@ -28,7 +28,7 @@ PAST = np.dtype(
         ("first_step", "f8"),  # a guess at the change in one window, for a series without a past
         ("level", "f4", RECALLED),
         ("last", "f4", 3 * DAY),
-        ("partner", "f4", 4 * DAY),  # the house's temperature; for that itself, its humidity
+        ("partner", "f4", RECALLED),  # the house's temperature; for that itself, its humidity
         ("outdoor", "f4", 4 * DAY),
     ]
 )
@@ -57,8 +57,8 @@ _LAGS = np.array([1, 2, 3, 4, 5, 6, 9])
 ) = range(len(_LAGS), len(_LAGS) + 19)
 
 FIRST_WEIGHTS = np.zeros(FEATURES)
-"""Where learning starts: do half of what similar moments did, and lean towards the usual level."""
-FIRST_WEIGHTS[[_LAST_READING, _AFTER_SAME_COURSE, _DAY_MEAN, _USUAL_OFFSET]] = 0.5, 0.5, 0.1, 0.1
+"""Where learning starts: do some of what similar moments did, and lean towards the usual level."""
+FIRST_WEIGHTS[[_LAST_READING, _AFTER_SAME_COURSE, _USUAL_OFFSET]] = 0.3, 0.3, 0.1
 
 ORIGIN = np.dtype(
     [
@@ -71,7 +71,7 @@ ORIGIN = np.dtype(
     ]
 )
 
-_FEATURE_LIMIT = 8.0
+_FEATURE_LIMIT = 5.0
 """A failed fan or a new batch lies far outside what was learnt, and must not be extrapolated."""
 
 
@@ -84,8 +84,9 @@ def describe_origin(past: Record, age: int, origin: Record) -> None:
     origin.step_unit = mean_change(level, 1, DAY, past.first_step)
     hour_unit = _usual_change(level, HOUR, origin.step_unit)
     level_unit = _usual_change(level, 6 * HOUR, origin.step_unit)
+    rate = _exchange_rate(partner, hour_unit)
     weigh_by_level(level, level_unit, origin.level_weights)
-    weigh_by_course(level, level_unit, hour_unit, origin.course_weights)
+    weigh_by_course(level, partner, rate, level_unit, hour_unit, origin.course_weights)
     weigh_echoes(level, origin.step_unit, origin.echo_weights)
 
     for index, lag in enumerate(_LAGS):
@@ -98,7 +99,6 @@ def describe_origin(past: Record, age: int, origin: Record) -> None:
     distances[_MOMENTUM] = smoothness * (mean_level(level, HOUR // 2) - now)
     distances[_SHORT_MOMENTUM] = smoothness * (level[1] - now)
 
-    rate = _exchange_rate(partner, hour_unit)
     distances[_PARTNER_STEP] = rate * (partner[1] - partner[0])
     distances[_PARTNER_QUARTER] = rate * (partner[3] - partner[0])
     distances[_PARTNER_HOURS] = rate * (mean_level(partner, 2 * HOUR) - partner[0])
@@ -115,11 +115,9 @@ def describe_horizon(past: Record, origin: Record, steps: int, features: Floats)
     usual = _usual_change(level, steps, origin.step_unit)
     unit = 0.75 * usual + 0.25 * mean_change(level, steps, 2 * HOUR, usual)
 
-    distances[_AFTER_NEAR_TIME], size = what_followed(level, NEAR_TIME_AGES, NEAR_TIME_WEIGHTS, steps, 0.1)
-    distances[_AFTER_SAME_LEVEL], _ = what_followed(level, SAME_TIME_AGES, origin.level_weights, steps, 0.1)
-    distances[_AFTER_SAME_COURSE], _ = what_followed(
-        level, NEAR_TIME_AGES, origin.course_weights, steps, 0.05
-    )
+    distances[_AFTER_NEAR_TIME], size = what_followed(level, NEAR_TIME_AGES, NEAR_TIME_WEIGHTS, steps, 0.3)
+    distances[_AFTER_SAME_LEVEL], _ = what_followed(level, SAME_TIME_AGES, origin.level_weights, steps, 0.3)
+    distances[_AFTER_SAME_COURSE], _ = what_followed(level, NEAR_TIME_AGES, origin.course_weights, steps, 0.2)
     distances[_AFTER_ECHOES], _ = what_followed(level, ECHO_AGES, origin.echo_weights, steps, 1.0)
     distances[_OFFSET_WHEN_RESTLESS] = distances[_USUAL_OFFSET] * (size - unit) / (size + unit)
     clock = 2 * pi * ((past.window - origin.age) % DAY) / DAY
@@ -129,7 +127,7 @@ def describe_horizon(past: Record, origin: Record, steps: int, features: Floats)
     for index in range(FEATURES):
         feature = distances[index] / unit
         features[index] = 0.0 if isnan(feature) else min(max(feature, -_FEATURE_LIMIT), _FEATURE_LIMIT)
-    return unit, unit
+    return unit, 0.6 * unit + 0.4 * (size or unit)
 
 
 @kernel
@@ -140,7 +138,7 @@ def daily_shape(past: Record, origin: Record, steps: int) -> float:
 
 @kernel
 def _usual_change(level: Floats, steps: int, step_unit: float) -> float:
-    """The last day's mean change over `steps`. Until it is seen, it grows a little slower than a random walk."""
+    """The last day's mean change over `steps`. The guess grows a little slower than a random walk."""
     return step_unit if steps == 1 else mean_change(level, steps, DAY, step_unit * steps**0.4)
 
 

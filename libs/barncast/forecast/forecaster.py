@@ -10,8 +10,8 @@ from barncast.farms.species import Mode
 from barncast.forecast.anchors import ANCHOR_POINTS, ANCHOR_STEPS, ANCHORS, HORIZON_STEPS, interpolate
 from barncast.forecast.calibration import FIRST_REACH, check_bands, keep_band
 from barncast.forecast.features import FEATURES, ORIGIN, PAST, daily_shape, describe_horizon, describe_origin
-from barncast.forecast.history import DAY, HOUR, open_details, recall, record_level
-from barncast.forecast.ridge import learn, predict
+from barncast.forecast.history import DAY, HOUR, mean_change, open_details, recall, record_level
+from barncast.forecast.ridge import learn, mean_error, predict
 from barncast.times import NEVER
 
 INPUT = np.dtype(
@@ -32,18 +32,17 @@ INPUT = np.dtype(
 )
 
 BLANK_SERIES = np.array(
-    (NEVER, Mode.UNKNOWN, -1, FIRST_REACH),
+    (NEVER, Mode.UNKNOWN, -1, FIRST_REACH, 0),
     [
         ("since", "<i8"),  # the window in which the house was last stocked or emptied
         ("mode", "<i4"),
         ("age_days", "<i4"),
         ("reach", "<f4", FIRST_REACH.shape),
+        ("checks", "<i4", ANCHORS),  # how many bands have been checked
     ],
 )
 
-_PENALTY_PER_STEP = 6.0
-"""Long forecasts overlap, so each of their rows is worth less."""
-_PATIENCE = np.ceil((ANCHOR_STEPS / HOUR) ** (1 / 3))
+_PATIENCE = np.ceil(np.sqrt(ANCHOR_STEPS / HOUR))
 """How many times longer than a short horizon's model each one waits for its turn to learn."""
 
 
@@ -90,7 +89,9 @@ def _forecast_frames(
             if row.slot == slot:
                 _refit(memory.models[slot, anchor], ANCHOR_STEPS[anchor], past, origin)
             _draw(row, memory.models[row.slot], series.reach, past, origin, bands[index])
-            keep_band(open_details(details, row.window), row.window, bands[index])
+            # A dead sensor is always inside its band, and says nothing of the width that a live one needs.
+            if mean_change(past.level, 1, DAY, 0.0) > 0:
+                keep_band(open_details(details, row.window), row.window, bands[index])
 
 
 @kernel
@@ -102,7 +103,7 @@ def _observe(row: Record, series: Record, levels: Records, details: Records) -> 
     record_level(levels, row.window, row.level)
     open_details(details, row.window).last[row.window % HOUR] = row.last
     if not isnan(row.last):
-        check_bands(details, row.window, row.level, series.reach)
+        check_bands(details, row.window, row.level, series.reach, series.checks)
 
 
 @kernel
@@ -135,7 +136,7 @@ def _refit(model: Record, steps: int, past: Record, origin: Record) -> None:
             unit, _ = describe_horizon(past, origin, steps, rows[count])
             targets[count] = change / unit
             count += 1
-    learn(model, rows[:count], targets[:count], _PENALTY_PER_STEP * steps)
+    learn(model, rows[:count], targets[:count], steps)
     model.fitted_until = past.window
 
 
@@ -148,7 +149,8 @@ def _draw(row: Record, models: Records, reach: Floats, past: Record, origin: Rec
         shape[point] = daily_shape(past, origin, steps)
     off_shape = np.empty(bands.shape)
     for anchor, point in enumerate(ANCHOR_POINTS):
-        unit, spread = describe_horizon(past, origin, ANCHOR_STEPS[anchor], features)
+        unit, change = describe_horizon(past, origin, ANCHOR_STEPS[anchor], features)
+        spread = change * mean_error(models[anchor])
         median = unit * predict(models[anchor], features) - shape[point]
         off_shape[0, point] = median - spread * reach[anchor, 0]
         off_shape[1, point] = median

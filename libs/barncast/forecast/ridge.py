@@ -9,18 +9,25 @@ from barncast.times import NEVER
 _PAIRS = FEATURES * (FEATURES + 1) // 2
 
 BLANK_MODEL = np.array(
-    (NEVER, FIRST_WEIGHTS, 0, 0),
+    (NEVER, 0, 0, FIRST_WEIGHTS, 0, 0),
     [
         ("fitted_until", "<i8"),  # the last window that has served as a target
+        ("error_sum", "<f4"),  # of absolute errors, each taken before its row was learnt
+        ("error_rows", "<f4"),
         ("weights", "<f4", FEATURES),
         ("moments", "<f4", FEATURES),  # the weighted sums of feature × target
         ("gram", "<f4", _PAIRS),  # those of feature × feature: the lower triangle, row by row
     ],
 )
 
-_HALF_LIFE_ROWS = 1200
+_PENALTY, _PENALTY_PER_STEP = 15.0, 5.0
+_HALF_LIFE_ROWS = 600
+"""At one step. Long forecasts overlap, so they need a heavier penalty and a longer memory."""
 _LEAST_ERROR = 0.7
 """Below this the loss is squared, and above it absolute."""
+_PRIOR_ROWS = 50
+_MOST_ERROR = 4.0
+"""One upset must not widen the bands for days."""
 
 
 @kernel
@@ -32,19 +39,32 @@ def predict(model: Record, features: Floats) -> float:
 
 
 @kernel
-def learn(model: Record, rows: Floats, targets: Floats, penalty: float) -> None:
+def mean_error(model: Record) -> float:
+    """A new model is taken to be as good as persistence, whose mean error is 1."""
+    return (model.error_sum + _PRIOR_ROWS) / (model.error_rows + _PRIOR_ROWS)
+
+
+@kernel
+def learn(model: Record, rows: Floats, targets: Floats, steps: int) -> None:
     """Adds rows of features to the model's sums, and solves for its weights again."""
     sums = np.zeros((FEATURES, FEATURES + 1))
     for row in range(len(targets)):
         features = rows[row]
-        weight = 1 / max(abs(targets[row] - predict(model, features)), _LEAST_ERROR)
+        error = abs(targets[row] - predict(model, features))
+        if targets[row] != 0:  # or a dead sensor would leave the model sure of itself for days
+            model.error_sum += min(error, _MOST_ERROR)
+            model.error_rows += 1
+        weight = 1 / max(error, _LEAST_ERROR)
         for i in range(FEATURES):
             weighted = weight * features[i]
             for j in range(FEATURES):
                 sums[i, j] += weighted * features[j]
             sums[i, FEATURES] += weighted * targets[row]
 
-    kept = 0.5 ** (len(targets) / _HALF_LIFE_ROWS)
+    kept = 0.5 ** (len(targets) / (_HALF_LIFE_ROWS * steps**0.25))
+    penalty = _PENALTY + _PENALTY_PER_STEP * steps
+    model.error_sum *= kept
+    model.error_rows *= kept
     pair = 0
     for i in range(FEATURES):
         for j in range(i + 1):

@@ -8,10 +8,10 @@ import numpy as np
 
 from barncast.arrays import Bools, Ints, Records, grown
 from barncast.quantities import CODE, QUANTITIES
-from barncast.stream.names import WHOLE_HOUSE, Names
+from barncast.stream.names import WHOLE_HOUSE, Names, Path
 from barncast.stream.state import Saved
 
-_MEMBERS = [(WHOLE_HOUSE, quantity.name) for quantity in QUANTITIES]
+_MEMBERS: list[Path] = [(WHOLE_HOUSE, quantity.name) for quantity in QUANTITIES]
 
 
 class Slots:
