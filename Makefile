@@ -19,6 +19,14 @@ lint: setup
 bench-%: setup
 	$(BIN)/python benchmarks/$*.py
 
+bench-forecast: .venv-chronos/.dependencies
+
+# Chronos-2 needs torch, so it gets an environment of its own.
+.venv-chronos/.dependencies: benchmarks/chronos.lock
+	$(PYTHON) -m venv .venv-chronos
+	.venv-chronos/bin/pip install --quiet --no-compile --requirement $<
+	touch $@
+
 kafka:
 	@exec tools/kafka/broker.sh $(KAFKA_PORT) .kafka/data-$(KAFKA_PORT)
 
@@ -42,3 +50,5 @@ setup: .venv/.installed .venv/.kernels
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
 		--output-file requirements.lock pyproject.toml
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--output-file benchmarks/chronos.lock benchmarks/chronos.in
