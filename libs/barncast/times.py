@@ -14,6 +14,8 @@ HEARTBEAT_MS = 10 * SECOND_MS
 NEVER = -(2**62)
 """Before every real time, with room to add or subtract a duration."""
 FOREVER = 2**62
+LATEST_MS = 2**47
+"""Far ahead, but still a date that Python can print."""
 
 
 def iso(time_ms: int) -> str:

@@ -3,7 +3,6 @@
 import tomllib
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
@@ -65,8 +64,8 @@ class AnimalBatch(_Settings):
     ended: date | None = None
     """The last day with animals in the house."""
     animals: int = Field(gt=0, le=10_000_000)
-    weight_kg: float | None = Field(None, gt=0)
-    age_days: int | None = Field(None, ge=0, le=10_000)
+    weight_kg: float | None = Field(default=None, gt=0)
+    age_days: int | None = Field(default=None, ge=0, le=10_000)
 
     @model_validator(mode="after")
     def _ends_after_placement(self) -> Self:
@@ -78,7 +77,7 @@ class AnimalBatch(_Settings):
 class House(_Settings):
     id: Name
     species: str
-    floor_area_m2: float | None = Field(None, gt=0)
+    floor_area_m2: float | None = Field(default=None, gt=0)
     batches: tuple[AnimalBatch, ...] = ()
 
     @field_validator("species")
@@ -104,9 +103,10 @@ class House(_Settings):
 
 class Farm(_Settings):
     id: Name
-    timezone: Annotated[str, AfterValidator(checked_zone)] = "UTC"
-    grace_s: int = Field(60, ge=0, le=3600)
-    silence_min: int = Field(15, ge=1, le=7 * 24 * 60)
+    timezone: Annotated[str, AfterValidator(checked_zone)] | None = None
+    """Without one, days and messages are in UTC, and a reading's time must name its zone."""
+    grace_s: int = Field(default=60, ge=0, le=3600)
+    silence_min: int = Field(default=15, ge=1, le=7 * 24 * 60)
     house: tuple[House, ...] = ()
 
     @model_validator(mode="after")
@@ -124,8 +124,7 @@ class _File(_Settings):
         return self
 
 
-@dataclass(frozen=True)
-class FarmChange:
+class FarmChange(_Settings):
     """All of a farm's settings. They replace those of any lower version."""
 
     version: int

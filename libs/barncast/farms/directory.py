@@ -24,4 +24,4 @@ class Directory:
     def timezone(self, farm: str) -> str | None:
         """The farm's zone, if the config gives one."""
         known = self.farms.get(farm)
-        return known.timezone if known and "timezone" in known.model_fields_set else None
+        return known.timezone if known else None

@@ -9,7 +9,7 @@ import numpy as np
 from barncast.arrays import Ints, Records
 
 READING_FRAME = np.dtype([("house", "i4"), ("size", "i4")])
-READING = np.dtype([("series", "i4"), ("time_ms", "i8"), ("value", "f8")], align=True)
+READING = np.dtype([("series", "i8"), ("time_ms", "i8"), ("value", "f8")])
 
 WINDOW_FRAME = np.dtype(
     [
@@ -57,9 +57,10 @@ class Quality(IntFlag):
     STILL_AIR = 8
     HOUSE_AIR = 16
 
-    @property
-    def text(self) -> str:
-        return "+".join(str(flag.name).lower() for flag in self) or "ok"
+
+QUALITY_TEXT = [
+    "+".join(str(flag.name).lower() for flag in Quality(flags)) or "ok" for flags in range(2 ** len(Quality))
+]
 
 
 @dataclass(frozen=True)

@@ -20,18 +20,18 @@ WHOLE_HOUSE = "*"
 
 NODE = np.dtype(
     [
-        ("depth", "i4"),
-        ("parent", "i4"),  # -1 for a farm
-        ("farm", "i4"),
-        ("house", "i4"),  # a farm's own id, for a farm
-        ("quantity", "i4"),  # -1 unless it is a series
+        ("depth", "i8"),
+        ("parent", "i8"),  # -1 for a farm
+        ("farm", "i8"),
+        ("house", "i8"),  # a farm's own id, for a farm
+        ("quantity", "i8"),  # -1 unless it is a series
         ("outdoors", "?"),
         ("whole_house", "?"),
     ],
     align=True,
 )
 
-ORDER = np.dtype([("rank", "i4"), ("end", "i4"), ("id", "i4")])
+ORDER = np.dtype([("rank", "i8"), ("end", "i8"), ("id", "i8")])
 
 
 class Names:

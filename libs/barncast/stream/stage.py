@@ -40,6 +40,7 @@ class Stage(ABC):
     source: ClassVar[Topic]
     feeds: ClassVar[Topic | None] = None
     """The topic that later stages read. It gets every mark and every change to a farm, in log order."""
+    raises_alarms: ClassVar[bool] = False
 
     def __init__(self, names: Names) -> None:
         self.names = names

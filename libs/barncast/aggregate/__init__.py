@@ -1,0 +1,1 @@
+"""Readings into event-time windows."""

@@ -1,0 +1,62 @@
+"""The readings of open windows. They are kept whole, so that a repeat is known when it comes."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from barncast.arrays import Ints, Records, run_starts
+from barncast.stream.block import READING
+from barncast.stream.names import Names
+from barncast.stream.state import Saved
+
+_SAVED = np.dtype([("series", "<i4"), ("time_ms", "<i8"), ("value", "<f8")])
+"""`series` is an index into the record's members."""
+
+
+class HeldReadings:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._chunks: list[Records] = []
+        self._changed_houses: set[int] = set()
+
+    def take(self) -> Records:
+        """Removes and returns them all. Of two with the same series and time, the first to come is first."""
+        readings = np.concatenate([np.empty(0, READING), *self._chunks])
+        self._chunks.clear()
+        return readings
+
+    def hold(self, readings: Records, changed_houses: Ints) -> None:
+        self._chunks.append(readings)
+        self._changed_houses.update(np.unique(changed_houses).tolist())
+
+    def changes(self) -> Iterator[Saved]:
+        names, readings = self._names, self.take()
+        self._chunks.append(readings)
+        changed = np.isin(names.nodes["house"][readings["series"]], list(self._changed_houses))
+        readings = readings.compress(changed)
+        readings = readings.take(np.argsort(names.order["rank"][readings["series"]], kind="stable"))
+
+        series_starts = run_starts(readings["series"])
+        series = readings["series"][series_starts]
+        house_starts = run_starts(names.nodes["house"][series])
+        member = np.arange(len(series)) - np.repeat(house_starts, np.diff(house_starts, append=len(series)))
+        bounds = np.append(series_starts, len(readings))
+        saved = readings.astype(_SAVED)
+        saved["series"] = np.repeat(member, np.diff(bounds))
+
+        paths = [names.paths[one] for one in series.tolist()]
+        for first, end in pairwise([*house_starts.tolist(), len(series)]):
+            owner = paths[first][:2]
+            self._changed_houses.remove(names.id(owner))
+            data = saved[bounds[first] : bounds[end]].tobytes()
+            yield Saved(owner, 0, [path[2:] for path in paths[first:end]], data)
+        for emptied in sorted(names.paths[house] for house in self._changed_houses):
+            yield Saved(emptied, 0, [], b"")
+        self._changed_houses.clear()
+
+    def load(self, saved: Saved) -> None:
+        readings = np.frombuffer(saved.data, _SAVED).astype(READING)
+        series = np.array([self._names.id(saved.owner + member) for member in saved.members], np.int32)
+        readings["series"] = series[readings["series"]]
+        self._chunks.append(readings)

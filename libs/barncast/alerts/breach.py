@@ -1,0 +1,98 @@
+"""A house value beyond its limit: the delay before an alarm, and the hysteresis before it clears."""
+
+import numpy as np
+
+from barncast.alerts.events import Event, excess
+from barncast.arrays import Ints, Record, Records, kernel
+from barncast.quantities import TEMPERATURE
+from barncast.stream.state import blank_row
+from barncast.times import FOREVER, MINUTE_MS, NEVER
+
+_TEMPERATURE_DELAY_MS, _GAS_DELAY_MS = 10 * MINUTE_MS, 30 * MINUTE_MS
+_HYSTERESIS_C, _GAS_HYSTERESIS = 1.0, 0.1  # the second is a share of the limit
+
+BREACH = blank_row(
+    time_ms=NEVER,  # of the latest measured window
+    heard_ms=NEVER,  # when that came
+    value=np.nan,
+    limit=np.full(2, np.nan),
+    since_ms=np.full(2, NEVER),  # the first window beyond the limit
+    beyond_ms=np.full(2, NEVER),  # the latest one
+    raised=np.zeros(2, np.int8),
+)
+CHECK = np.dtype([("series", "i8"), ("time_ms", "i8"), ("value", "f8"), ("limit", "f8", 2)])
+
+
+@kernel
+def take_value(check: Record, quantity: int, breach: Record, events: list[Event]) -> None:
+    if check.time_ms > raise_at_ms(breach, quantity):
+        _raise(check.series, quantity, breach, events)  # for all that is known, it lasted through the gap
+    breach.time_ms, breach.value = check.time_ms, check.value
+    for side in range(2):
+        limit = breach.limit[side] = check.limit[side]
+        beyond = excess(check.value, limit, side)
+        hysteresis = _HYSTERESIS_C if quantity == TEMPERATURE else _GAS_HYSTERESIS * limit
+        if beyond > 0:
+            breach.beyond_ms[side] = check.time_ms
+            if breach.since_ms[side] == NEVER:
+                breach.since_ms[side] = check.time_ms
+        elif beyond <= -hysteresis or np.isinf(limit):
+            if breach.raised[side]:
+                since_ms = breach.since_ms[side]
+                events.append(Event(check.series, side, False, check.time_ms, since_ms, check.value, limit))
+            breach.since_ms[side], breach.raised[side] = NEVER, False
+        elif not breach.raised[side] and check.time_ms - breach.beyond_ms[side] >= _delay_ms(quantity):
+            breach.since_ms[side] = NEVER  # a shorter dip does not restart the delay
+    if check.time_ms >= raise_at_ms(breach, quantity):
+        _raise(check.series, quantity, breach, events)
+
+
+@kernel
+def run_timers(
+    now_ms: int, grace_ms: Ints, nodes: Records, order: Records, breaches: Records, events: list[Event]
+) -> int:
+    """Raises the breaches of houses that have gone quiet, and returns when the next could be due."""
+    next_due_ms = FOREVER
+    for place in range(len(order)):
+        series = order[place].id
+        breach, quantity = breaches[series], nodes[series].quantity
+        deadline_ms = raise_at_ms(breach, quantity)
+        if deadline_ms != FOREVER:
+            # The window that ends at the deadline may yet end the breach, and can take two graces to close.
+            due_ms = max(deadline_ms, breach.heard_ms) + 2 * grace_ms[series] + MINUTE_MS
+            if now_ms >= due_ms:
+                _raise(series, quantity, breach, events)
+            else:
+                next_due_ms = min(next_due_ms, due_ms)
+    return next_due_ms
+
+
+@kernel
+def _delay_ms(quantity: int) -> int:
+    return _TEMPERATURE_DELAY_MS if quantity == TEMPERATURE else _GAS_DELAY_MS
+
+
+@kernel
+def _waiting_side(breach: Record) -> int:
+    """The side on which the latest value is beyond its limit with no alarm yet, or -1."""
+    for side in range(2):
+        if (
+            breach.since_ms[side] != NEVER
+            and not breach.raised[side]
+            and breach.beyond_ms[side] == breach.time_ms
+        ):
+            return side
+    return -1
+
+
+@kernel
+def raise_at_ms(breach: Record, quantity: int) -> int:
+    side = _waiting_side(breach)
+    return FOREVER if side < 0 else max(breach.since_ms[side] + _delay_ms(quantity), breach.time_ms)
+
+
+@kernel
+def _raise(series: int, quantity: int, breach: Record, events: list[Event]) -> None:
+    side, time_ms = _waiting_side(breach), raise_at_ms(breach, quantity)
+    breach.raised[side] = True
+    events.append(Event(series, side, True, time_ms, breach.since_ms[side], breach.value, breach.limit[side]))

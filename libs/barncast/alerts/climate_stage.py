@@ -1,0 +1,101 @@
+"""The alarms on house values: high and low."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from barncast.alerts.alert import Alert
+from barncast.alerts.breach import BREACH, CHECK, raise_at_ms, run_timers, take_value
+from barncast.alerts.events import Event, no_events
+from barncast.alerts.limits import LIMITED, climate_limits
+from barncast.alerts.wording import Wording
+from barncast.arrays import Ints, Records, kernel
+from barncast.farms.config import FarmChange
+from barncast.farms.registry import Registry
+from barncast.stream.block import HEARTBEAT, Block, Quality
+from barncast.stream.names import Names
+from barncast.stream.stage import Stage, Topic
+from barncast.stream.state import Singleton, Table, blank_row
+from barncast.times import FOREVER, NEVER
+
+
+class ClimateAlerts(Stage):
+    name = "alert-climate"
+    source = Topic.DERIVED
+    raises_alarms = True
+
+    def __init__(self, names: Names) -> None:
+        super().__init__(names)
+        self._registry = self.state["farms"] = Registry(names)
+        self._clock = self.state["clock"] = Singleton(blank_row(now_ms=NEVER))
+        self._breaches = self.state["breaches"] = Table(names, BREACH)
+        self._wording = Wording(names, self._registry)
+
+    def change(self, change: FarmChange) -> None:
+        self._registry.apply(change)
+
+    def step(self, block: Block) -> Iterator[tuple[Topic, Alert]]:
+        nodes = self.names.nodes.take(block.rows["series"])
+        # A bridged value is no news: it neither raises nor clears.
+        measured = block.rows["quality"] & Quality.BRIDGED == 0
+        rows = np.flatnonzero(nodes["whole_house"] & LIMITED[nodes["quantity"]] & measured)
+        frames = block.frames.take(block.frame_of_row[rows])
+        checks = np.empty(len(rows), CHECK)
+        checks["series"], checks["value"] = block.rows["series"][rows], block.rows["value"][rows]
+        checks["time_ms"] = frames["time_ms"]
+        checks["limit"] = np.stack(climate_limits(frames, nodes["quantity"][rows]), axis=1)
+
+        events = _watch(
+            checks,
+            block.marks,
+            np.searchsorted(rows, block.bounds[block.marks["at"]]),
+            self._registry.grace_ms(np.arange(len(self.names))),
+            self.names.nodes,
+            self.names.order,
+            self._clock.rows,
+            self._breaches.rows,
+        )
+        ended = block.marks["house"][block.marks["house"] != HEARTBEAT]
+        for changed in (checks["series"], ended, np.array([event.node for event in events], np.int64)):
+            self._breaches.touch(changed)
+        for event in events:
+            yield Topic.ALERTS, self._wording.breach(event)
+
+
+@kernel
+def _watch(
+    checks: Records,
+    marks: Records,
+    mark_places: Ints,
+    grace_ms: Ints,
+    nodes: Records,
+    order: Records,
+    clocks: Records,
+    breaches: Records,
+) -> list[Event]:
+    events, clock = no_events(), clocks[0]
+    next_due_ms = NEVER
+    start = 0
+    for index in range(len(marks) + 1):
+        end = mark_places[index] if index < len(marks) else len(checks)
+        for check in checks[start:end]:
+            breach = breaches[check.series]
+            take_value(check, nodes[check.series].quantity, breach, events)
+            breach.heard_ms = max(check.time_ms, clock.now_ms)
+            if raise_at_ms(breach, nodes[check.series].quantity) != FOREVER:
+                next_due_ms = NEVER
+        start = end
+        if index == len(marks):
+            break
+        mark = marks[index]
+        if mark.house != HEARTBEAT:
+            for place in range(order[mark.house].rank, order[mark.house].end):
+                breach = breaches[order[place].id]
+                for side in range(2):
+                    if not breach.raised[side]:
+                        breach.since_ms[side] = NEVER
+            continue
+        clock.now_ms = max(clock.now_ms, mark.to_ms)
+        if clock.now_ms >= next_due_ms:
+            next_due_ms = run_timers(clock.now_ms, grace_ms, nodes, order, breaches, events)
+    return events

@@ -1,0 +1,83 @@
+"""Dry-bulb heat and cold, from raw readings."""
+
+import numpy as np
+
+from barncast.alerts.events import Event, excess
+from barncast.arrays import Floats, Record, Records, kernel
+from barncast.stream.state import blank_row
+from barncast.times import FOREVER, MINUTE_MS, NEVER
+
+_HYSTERESIS_C = 1.0
+_TOGETHER_MS = 15 * MINUTE_MS
+"""Two sensors confirm each other if their readings are this close in time."""
+_LOST_MS = 60 * MINUTE_MS
+
+PROBE = blank_row(time_ms=NEVER, value=np.nan, earlier_value=np.nan)
+EMERGENCY = blank_row(
+    since_ms=np.full(2, NEVER),
+    # The alarm is open only because a sensor that saw it has not been heard from since.
+    unconfirmed=np.zeros(2, np.int8),
+)
+
+
+@kernel
+def check_emergency(
+    reading: Record,
+    house: int,
+    limits: Floats,
+    order: Records,
+    probes: Records,
+    alarms: Records,
+    events: list[Event],
+) -> None:
+    """Takes one temperature reading, newer than its series' last."""
+    probe, alarm = probes[reading.series], alarms[house]
+    time_ms, value, earlier_ms = reading.time_ms, reading.value, probe.time_ms
+    probe.time_ms, probe.value, probe.earlier_value = time_ms, value, probe.value
+    for side in range(2):
+        limit, open_ms = limits[side], alarm.since_ms[side]
+        if excess(value, limit, side) >= 0 and (open_ms == NEVER or alarm.unconfirmed[side]):
+            since_ms = _other_sensor_ms(reading, order[house], order, probes, limit, side)
+            if excess(probe.earlier_value, limit, side) >= 0:
+                since_ms = min(since_ms, earlier_ms)
+            if since_ms != FOREVER:
+                if open_ms != NEVER:  # an old alarm must not hide a new emergency
+                    events.append(Event(house, side, False, time_ms, open_ms, value, limit))
+                alarm.since_ms[side], alarm.unconfirmed[side] = (
+                    max(min(since_ms, time_ms), open_ms + 1),
+                    False,
+                )
+                events.append(Event(house, side, True, time_ms, alarm.since_ms[side], value, limit))
+        elif open_ms != NEVER:
+            unsafe_ms = _latest_unsafe_ms(order[house], order, probes, limit, side)
+            if unsafe_ms < open_ms:
+                alarm.since_ms[side], alarm.unconfirmed[side] = NEVER, False
+                events.append(Event(house, side, False, time_ms, open_ms, value, limit))
+            elif time_ms - unsafe_ms > _LOST_MS:
+                alarm.unconfirmed[side] = True
+
+
+@kernel
+def _other_sensor_ms(
+    reading: Record, span: Record, order: Records, probes: Records, limit: float, side: int
+) -> int:
+    """The time of the earliest reading that confirms this one, or FOREVER."""
+    earliest_ms = FOREVER
+    for place in range(span.rank, span.end):
+        other = probes[order[place].id]
+        is_near = order[place].id != reading.series and abs(other.time_ms - reading.time_ms) <= _TOGETHER_MS
+        if is_near and excess(other.value, limit, side) >= 0:
+            earliest_ms = min(earliest_ms, other.time_ms)
+    return earliest_ms
+
+
+@kernel
+def _latest_unsafe_ms(span: Record, order: Records, probes: Records, limit: float, side: int) -> int:
+    """When the house last heard from a sensor whose last two readings are not both safe, or NEVER."""
+    latest_ms = NEVER
+    for place in range(span.rank, span.end):
+        probe = probes[order[place].id]
+        for value in (probe.value, probe.earlier_value):
+            if excess(value, limit, side) > -_HYSTERESIS_C:
+                latest_ms = max(latest_ms, probe.time_ms)
+    return latest_ms

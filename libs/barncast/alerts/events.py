@@ -1,0 +1,33 @@
+"""What the alarm kernels find, before it is put into words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from barncast.arrays import kernel
+
+LOW, HIGH, SILENT = 0, 1, 2
+"""An event's cause. LOW and HIGH also index whatever is kept for each side of a range."""
+
+
+class Event(NamedTuple):
+    node: int
+    """What it is about, as an id in Names."""
+    cause: int
+    raised: bool
+    time_ms: int
+    since_ms: int
+    value: float
+    limit: float
+
+
+@kernel
+def no_events() -> list[Event]:
+    """An empty list whose type the compiler knows."""
+    return [Event(0, 0, False, 0, 0, np.nan, np.nan) for _ in range(0)]
+
+
+@kernel
+def excess(value: float, limit: float, side: int) -> float:
+    """How far a value is beyond a limit. Negative on the safe side."""
+    return value - limit if side == HIGH else limit - value

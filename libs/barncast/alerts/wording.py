@@ -1,0 +1,120 @@
+"""Turns the kernels' events into alerts that a person woken at night understands."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from barncast.alerts.alert import Alert, Kind, Severity
+from barncast.alerts.events import HIGH, Event
+from barncast.farms.registry import Registry
+from barncast.farms.species import Mode
+from barncast.quantities import CODE, QUANTITIES, Quantity
+from barncast.stream.names import FARM, HOUSE, OUTDOORS, SERIES, Names
+from barncast.times import SECOND_MS
+
+_STATION = "weather station"
+
+
+@dataclass(frozen=True)
+class Wording:
+    names: Names
+    registry: Registry
+
+    def breach(self, event: Event) -> Alert:
+        """A house value above or below its limit."""
+        quantity = self.names.paths[event.node][-1]
+        severity: Severity = "major" if quantity == "temperature_c" else "warning"
+        return self._beyond_limit(
+            event, quantity, "high" if event.cause == HIGH else "low", severity, "limit"
+        )
+
+    def emergency(self, event: Event) -> Alert:
+        return self._beyond_limit(event, "temperature_c", "emergency", "critical", "emergency limit")
+
+    def silence(self, event: Event) -> Alert:
+        path = self.names.paths[event.node]
+        sensor, quantity = (*path, "", "", "")[2:4]
+        outdoors = path[1:2] == (OUTDOORS,)
+        severity: Severity = "major" if quantity == "temperature_c" else "warning"
+        what = f"{QUANTITIES[CODE[quantity]].label} readings" if len(path) == SERIES else "readings"
+        if len(path) == FARM:
+            what += " from any house"
+        elif len(path) > HOUSE and (sensor or len(path) < SERIES):
+            what += f" from sensor {sensor}" if sensor else " from the unnamed sensor"
+        if len(path) <= HOUSE and not outdoors and not self._is_empty(event):
+            severity = "critical"
+        text = (
+            f"no {what} since {self._since(event)}"
+            if event.raised
+            else f"{what} are back".replace("any", "a")
+        )
+        return self._alert(
+            event, sensor or (_STATION if outdoors else ""), quantity, "silence", severity, text
+        )
+
+    def _beyond_limit(
+        self, event: Event, name: str, kind: Kind, severity: Severity, limit_name: str
+    ) -> Alert:
+        quantity = QUANTITIES[CODE[name]]
+        value, limit = _amount(event.value, quantity), f"the {limit_name} of {_amount(event.limit, quantity)}"
+        above = event.cause == HIGH
+        if event.raised:
+            verdict = (
+                ("too hot" if above else "too cold")
+                if name == "temperature_c"
+                else f"too much {quantity.label}"
+            )
+            text = f"{verdict}: {value} against {limit}, since {self._since(event)}"
+        elif math.isinf(event.limit):
+            text = f"{quantity.label} is {value}, and the {limit_name} no longer applies"
+        elif (event.value < event.limit) if above else (event.value > event.limit):
+            text = f"{quantity.label} is back {'below' if above else 'above'} {limit}, at {value}"
+        else:
+            text = "a new emergency alarm takes the place of this one"
+        return self._alert(event, "", name, kind, severity, text)
+
+    def _alert(
+        self, event: Event, sensor: str, quantity: str, kind: Kind, severity: Severity, text: str
+    ) -> Alert:
+        farm, house = (*self.names.paths[event.node], None)[:2]
+        assert farm is not None
+        if house is None:
+            place = f"Farm {farm}"
+        elif house == OUTDOORS:
+            place = f"Farm {farm}, {_STATION}"
+        else:
+            place = f"House {house}" if house == farm else f"Farm {farm}, house {house}"
+        return Alert(
+            time_ms=event.time_ms,
+            farm=farm,
+            house=house or "",
+            sensor=sensor,
+            quantity=quantity,
+            kind=kind,
+            severity=severity,
+            state="raised" if event.raised else "cleared",
+            since_ms=event.since_ms,
+            message=f"{place}: {text}.",
+            value=event.value if math.isfinite(event.value) else None,
+            limit=event.limit if math.isfinite(event.limit) else None,
+        )
+
+    def _since(self, event: Event) -> str:
+        zone = ZoneInfo(self.registry.farm(self.names.paths[event.node][0]).timezone or "UTC")
+        return datetime.fromtimestamp(event.since_ms // SECOND_MS, zone).strftime("%H:%M %Z on %d %b")
+
+    def _is_empty(self, event: Event) -> bool:
+        """Whether the house, or every house of the farm, is known to have had no animals."""
+        span = self.names.order[event.node]
+        below = self.names.order["id"][span["rank"] : span["end"]]
+        houses = below[(self.names.nodes["depth"][below] == HOUSE) & ~self.names.nodes["outdoors"][below]]
+        modes = self.registry.context(houses, np.full(len(houses), event.since_ms))["mode"]
+        return bool((modes == Mode.EMPTY).all())
+
+
+def _amount(value: float, quantity: Quantity) -> str:
+    digits = 0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 2
+    return f"{value:.{digits}f} {quantity.unit}"

@@ -1,0 +1,1 @@
+"""What animals feel, from what sensors measure."""

@@ -1,0 +1,129 @@
+"""A stage's copy of the farms' settings, with look-ups over whole columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from barncast.arrays import Ints, Records, grown
+from barncast.farms.config import Farm, FarmChange
+from barncast.farms.species import SPECIES_CODE, Mode
+from barncast.stream.names import Names
+from barncast.stream.state import Saved
+from barncast.times import MINUTE_MS, SECOND_MS
+
+CONTEXT = np.dtype([("species", "i4"), ("mode", "i4"), ("age_days", "i4"), ("animals", "i4")])
+
+_SETTINGS = np.dtype(
+    [("grace_ms", "i8"), ("silence_ms", "i8"), ("zone", "i4"), ("species", "i4"), ("has_batches", "?")],
+    align=True,
+)
+_STAY = np.dtype([("start", "i8"), ("last", "i8"), ("age_days", "i8"), ("animals", "i8")])
+_DEFAULTS = Farm(id="any")
+
+# Every zone is a whole number of quarter hours from UTC, so a day never changes inside one.
+_QUARTER_MS = 15 * MINUTE_MS
+
+
+@dataclass
+class _Index:
+    settings: Records
+    """By the id of a farm or house."""
+    zones: list[str]
+    stays: Records
+    """One for each batch of animals, sorted. `start` and `last` are `house << 32 | day`."""
+
+
+class Registry:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._farms: dict[str, FarmChange] = {}
+        self._unsaved: set[str] = set()
+        self._index: _Index | None = None
+
+    def apply(self, change: FarmChange) -> None:
+        known = self._farms.get(change.farm.id)
+        if known is None or change.version > known.version:
+            self._farms[change.farm.id] = change
+            self._unsaved.add(change.farm.id)
+            self._index = None
+
+    def changes(self) -> Iterator[Saved]:
+        for farm in sorted(self._unsaved):
+            yield Saved((farm,), 0, [], self._farms[farm].model_dump_json().encode())
+        self._unsaved.clear()
+
+    def load(self, saved: Saved) -> None:
+        self.apply(FarmChange.model_validate_json(saved.data))
+        self._unsaved.clear()
+
+    def farm(self, farm: str) -> Farm:
+        """A farm's settings, or the defaults."""
+        return self._farms[farm].farm if farm in self._farms else _DEFAULTS
+
+    def grace_ms(self, ids: Ints) -> Ints:
+        """The grace of the farm that each id is on."""
+        return self._indexed().settings["grace_ms"][self._names.nodes["farm"][ids]]
+
+    def silence_ms(self, ids: Ints) -> Ints:
+        """How long the farm that each id is on lets it be silent."""
+        return self._indexed().settings["silence_ms"][self._names.nodes["farm"][ids]]
+
+    def context(self, houses: Ints, time_ms: Ints) -> Records:
+        """What is in each house at each time."""
+        index = self._indexed()
+        settings = index.settings.take(houses)
+        context = np.zeros(len(houses), CONTEXT)
+        context["species"], context["age_days"] = settings["species"], -1
+        listed = np.flatnonzero(settings["has_batches"])
+        if len(listed):
+            days = _local_days(time_ms[listed], settings["zone"][listed], index.zones)
+            when = houses[listed].astype(np.int64) << 32 | days
+            stay = index.stays.take(np.searchsorted(index.stays["start"], when, "right") - 1)
+            stocked = (stay["start"] <= when) & (when <= stay["last"])
+            context["mode"][listed] = np.where(stocked, Mode.STOCKED, Mode.EMPTY)
+            context["age_days"][listed] = np.where(stocked, when - stay["start"] + stay["age_days"], -1)
+            context["animals"][listed] = np.where(stocked, stay["animals"], 0)
+        return context
+
+    def _indexed(self) -> _Index:
+        if self._index is None:
+            self._index = self._build_index()
+        self._index.settings = grown(self._index.settings, len(self._names), _settings(_DEFAULTS))
+        return self._index
+
+    def _build_index(self) -> _Index:
+        zones: dict[str, int] = {}
+        settings = {}
+        stays = []
+        for farm in (change.farm for change in self._farms.values()):
+            settings[self._names.id((farm.id,))] = _settings(farm)
+            zone = zones.setdefault(farm.timezone or "UTC", len(zones))
+            for house in farm.house:
+                house_id = self._names.id((farm.id, house.id))
+                settings[house_id] = _settings(farm, zone, SPECIES_CODE[house.species], bool(house.batches))
+                for batch in house.batches:
+                    days = (batch.placed.toordinal(), (batch.ended or date.max).toordinal())
+                    start, last = (house_id << 32 | day for day in days)
+                    stays.append((start, last, batch.age_days or 0, batch.animals))
+        table = grown(np.empty(0, _SETTINGS), len(self._names), _settings(_DEFAULTS))
+        table[list(settings)] = np.array(list(settings.values()), _SETTINGS)
+        return _Index(table, list(zones), np.array(sorted(stays), _STAY))
+
+
+def _settings(farm: Farm, zone: int = 0, species: int = 0, has_batches: bool = False) -> tuple[int, ...]:
+    return farm.grace_s * SECOND_MS, farm.silence_min * MINUTE_MS, zone, species, has_batches
+
+
+def _local_days(time_ms: Ints, zone: Ints, zones: list[str]) -> Ints:
+    quarters, inverse = np.unique(time_ms // _QUARTER_MS * len(zones) + zone, return_inverse=True)
+    days = [_local_day(zones[key % len(zones)], key // len(zones)) for key in quarters.tolist()]
+    return np.array(days)[inverse]
+
+
+@lru_cache(maxsize=4096)
+def _local_day(zone: str, quarter: int) -> int:
+    return datetime.fromtimestamp(quarter * _QUARTER_MS // SECOND_MS, ZoneInfo(zone)).toordinal()

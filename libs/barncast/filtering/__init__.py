@@ -1,0 +1,1 @@
+"""Windows into clean values for each sensor and each house."""

@@ -1,0 +1,13 @@
+"""What barncast could not use, kept with the cause."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    kind: Literal["rejected", "late", "unreadable"]
+    cause: str
+    payload: bytes
+    farm: str = ""
+    house: str = ""

@@ -1,0 +1,1 @@
+"""Records as Avro bytes, for Kafka and for the embedded log alike."""

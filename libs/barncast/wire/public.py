@@ -1,0 +1,95 @@
+"""The public topics: one plain schema each, and no heartbeats."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from itertools import pairwise
+
+import numpy as np
+
+from barncast.alerts.alert import Alert
+from barncast.arrays import run_starts
+from barncast.forecast.trajectory import HORIZONS_MIN, MODEL, Forecasts
+from barncast.stream.block import QUALITY_TEXT, Block
+from barncast.stream.names import OUTDOORS, WHOLE_HOUSE, Names
+from barncast.wire.codec import Fields, decode, encode
+from barncast.wire.feeds import SYMBOLS
+from barncast.wire.message import Message, key_of
+
+_QUANTILES = ("p10", "p50", "p90")
+
+
+def climate_messages(block: Block, names: Names) -> Iterator[Message]:
+    rows = block.rows[["series", "quality", "value", "measured"]].tolist()
+    for frame, (start, end) in zip(block.frames.tolist(), pairwise(block.bounds.tolist()), strict=True):
+        house_id, _, time_ms, species, mode, age_days, _, outdoor_c, outdoor_pct = frame
+        farm, house = names.paths[house_id]
+        if house == OUTDOORS:
+            continue
+        fields: Fields = {
+            "farm": farm,
+            "house": house,
+            "time_ms": time_ms,
+            "species": SYMBOLS["species"][species],
+            "mode": SYMBOLS["mode"][mode],
+            "age_days": age_days if age_days >= 0 else None,
+            "outdoor_temperature_c": _or_null(outdoor_c),
+            "outdoor_humidity_pct": _or_null(outdoor_pct),
+            "values": [],
+            "sites": [],
+        }
+        for series, quality, value, measured in rows[start:end]:
+            _, _, sensor, quantity = names.paths[series]
+            fields["values" if sensor == WHOLE_HOUSE else "sites"].append(
+                {
+                    "sensor": sensor,
+                    "quantity": quantity,
+                    "value": value,
+                    "measured": _or_null(measured),
+                    "quality": QUALITY_TEXT[quality],
+                }
+            )
+        yield Message(key_of(farm, house), encode("climate", fields))
+
+
+def _or_null(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def forecast_messages(forecasts: Forecasts, names: Names) -> Iterator[Message]:
+    starts = run_starts(names.nodes["house"][forecasts.series], forecasts.origin_ms)
+    paths = [names.paths[series] for series in forecasts.series.tolist()]
+    for start, end in pairwise([*starts.tolist(), len(paths)]):
+        farm, house = paths[start][:2]
+        fields = {
+            "farm": farm,
+            "house": house,
+            "origin_ms": int(forecasts.origin_ms[start]),
+            "model": MODEL,
+            "horizons_min": HORIZONS_MIN,
+            "trajectories": [
+                dict(zip(_QUANTILES, bands, strict=True), quantity=path[3])
+                for path, bands in zip(paths[start:end], forecasts.bands[start:end].tolist(), strict=True)
+            ],
+        }
+        yield Message(key_of(farm, house), encode("forecast", fields))
+
+
+def read_forecasts(values: Iterable[bytes], names: Names) -> Forecasts:
+    series, origins_ms, bands = [], [], []
+    for _, fields in map(decode, values):
+        for trajectory in fields["trajectories"]:
+            series.append(names.id((fields["farm"], fields["house"], WHOLE_HOUSE, trajectory["quantity"])))
+            origins_ms.append(fields["origin_ms"])
+            bands.append([trajectory[quantile] for quantile in _QUANTILES])
+    return Forecasts(np.array(series), np.array(origins_ms), np.array(bands, np.float32))
+
+
+def alert_messages(alert: Alert, _: Names) -> Iterator[Message]:
+    yield Message(key_of(alert.farm, alert.house), encode("alert", {"id": alert.id, **asdict(alert)}))
+
+
+def read_alert(value: bytes) -> Alert:
+    _, fields = decode(value)
+    del fields["id"]
+    return Alert(**fields)

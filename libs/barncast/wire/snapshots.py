@@ -1,0 +1,30 @@
+"""A stage's state as the messages of a compacted topic."""
+
+from barncast.errors import InputError
+from barncast.stream.state import Saved
+from barncast.wire.codec import decode, encode
+from barncast.wire.message import Message, key_of
+
+STATE_FORMAT = 1
+"""Once released, a change to any saved layout needs the next number and a migration."""
+
+
+def state_message(stage: str, piece: str, saved: Saved) -> Message:
+    fields = {"format": STATE_FORMAT, "stage": stage, "piece": piece, **saved._asdict()}
+    return Message(key_of(stage, piece, *saved.owner, saved.part), encode("state", fields))
+
+
+def read_state(value: bytes) -> tuple[str, str, Saved]:
+    """The stage, the piece and the record."""
+    _, fields = decode(value)
+    if fields["format"] != STATE_FORMAT:
+        raise InputError(
+            f"the saved state has format {fields['format']}, and this barncast reads format {STATE_FORMAT}. "
+            "Run the version that wrote it, or a later one"
+        )
+    members = [tuple(member) for member in fields["members"]]
+    return (
+        fields["stage"],
+        fields["piece"],
+        Saved(tuple(fields["owner"]), fields["part"], members, fields["data"]),
+    )

@@ -1,0 +1,3 @@
+from barncast_services.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""The `barncast` command."""
+
+import sys
+
+import typer
+
+from barncast.errors import InputError
+from barncast_services.commands.demo import demo
+from barncast_services.commands.replay import replay
+from barncast_services.commands.run import run
+from barncast_services.commands.simulate import simulate
+
+app = typer.Typer(
+    help="Climate forecasts and alarms for livestock houses.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, replay, run, simulate):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], "barncast", standalone_mode=False))
+    except typer.TyperException as error:
+        sys.exit(_complain(error.format_message()))
+    except InputError as error:
+        sys.exit(_complain(str(error)))
+
+
+def _complain(message: str) -> int:
+    print("barncast:", " ".join(message.splitlines()), file=sys.stderr)
+    return 2

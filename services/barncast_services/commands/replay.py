@@ -1,0 +1,60 @@
+"""`barncast replay`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from barncast.errors import InputError
+from barncast_services.commands.options import Config, Kafka
+
+
+def replay(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Readings as CSV, plain or gzipped.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    config: Config = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The zone of times that name none.")
+    ] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2026.")] = None,
+    horizons: Annotated[
+        str, typer.Option(help="For forecasts.csv, in minutes, or `all`.")
+    ] = "5,15,30,60,360,1440",
+    kafka: Kafka = None,
+    partitions: Annotated[int, typer.Option(min=1, max=1000, help="With --kafka: for each topic.")] = 3,
+    workers: Annotated[
+        int, typer.Option(min=1, max=16, help="With --kafka: processes for each service.")
+    ] = 1,
+) -> None:
+    """Turn files of readings into clean values, forecasts, alarms and a report."""
+    from barncast.farms.config import load_farms
+    from barncast_services.logs import configure_logs
+    from barncast_services.replay.driver import OnKafka, Replay
+
+    configure_logs(quiet=True)
+    job = Replay(
+        files=files,
+        out=out,
+        farms=load_farms(config) if config else (),
+        timezone=timezone,
+        date_order=date_order,
+        horizons_min=_horizons_min(horizons),
+        kafka=OnKafka(kafka, partitions, workers) if kafka else None,
+    )
+    try:
+        print(*job.run(), sep="\n")
+    except OSError as error:
+        raise InputError(f"--out: cannot write to {out}: {error.strerror}") from None
+
+
+def _horizons_min(text: str) -> list[int]:
+    from barncast.forecast.trajectory import HORIZONS_MIN
+
+    known = {str(minutes): minutes for minutes in HORIZONS_MIN}
+    wanted = known if text == "all" else [part.strip() for part in text.split(",")]
+    for part in wanted:
+        if part not in known:
+            raise InputError(f"--horizons: {part!r} is not one of {', '.join(known)}")
+    return sorted({known[part] for part in wanted})

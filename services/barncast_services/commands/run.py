@@ -1,0 +1,63 @@
+"""`barncast run`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from barncast.errors import InputError
+from barncast_services.catalogue import SERVICE_PORTS
+from barncast_services.commands.options import Config, Kafka
+
+_SERVICES_HELP = f"With --kafka, any of {', '.join(SERVICE_PORTS)}. All by default."
+
+
+def run(
+    services: Annotated[list[str] | None, typer.Argument(metavar="[SERVICE...]", help=_SERVICES_HELP)] = None,
+    config: Config = None,
+    kafka: Kafka = None,
+    data: Annotated[
+        Path, typer.Option(metavar="DIR", help="Without --kafka: the folder for the database.")
+    ] = Path("barncast-data"),
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="On loopback. 8000 by default, or the service's own.")
+    ] = None,
+    topic_prefix: Annotated[str, typer.Option(help="With --kafka: starts each topic's name.")] = "barncast",
+    partitions: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="With --kafka: for new topics. 12 by default.")
+    ] = None,
+    commit_interval_s: Annotated[
+        float, typer.Option(min=0.1, max=60, help="With --kafka: between commits. Alarms never wait.")
+    ] = 5,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Log only warnings and errors.")] = False,
+) -> None:
+    """Take readings over HTTP, and forecast and alarm as they come."""
+    for service in services or ():
+        if service not in SERVICE_PORTS:
+            raise InputError(f"{service!r} is not a service. Choose from {', '.join(SERVICE_PORTS)}")
+    if services and not kafka:
+        raise InputError("a service can only run apart on Kafka. Add --kafka HOST:PORT, or name no service")
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", topic_prefix):
+        raise InputError("--topic-prefix: use only letters, digits, '.', '_' and '-'")
+    wanted = [service for service in SERVICE_PORTS if not services or service in services]
+
+    import asyncio
+
+    from barncast.farms.config import load_farms
+    from barncast_services.logs import configure_logs
+    from barncast_services.web import listen
+
+    configure_logs(quiet)
+    farms = load_farms(config) if config else ()
+    with listen(SERVICE_PORTS[wanted[0]] if port is None else port) as listener:
+        if kafka:
+            from barncast_services.kafka.app import run_services
+            from barncast_services.kafka.cluster import open_cluster
+
+            cluster = asyncio.run(open_cluster(kafka, topic_prefix, partitions))
+            run_services(cluster, wanted, farms, listener, commit_interval_s)
+        else:
+            from barncast_services.embedded.driver import run_embedded
+
+            run_embedded(data, farms, listener)

@@ -1,0 +1,1 @@
+"""The embedded driver: every service in one process, on SQLite."""

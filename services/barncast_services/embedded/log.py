@@ -1,0 +1,59 @@
+"""Ingest's log, on SQLite."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+
+import sqlalchemy as sql
+from sqlalchemy.exc import DBAPIError
+
+from barncast.farms.config import FarmChange
+from barncast.stream.stage import Topic
+from barncast.wire.feeds import read_farm
+from barncast_services.embedded.database import DEAD_LETTERS, HOUSES, READINGS, put
+from barncast_services.ingest.service import NotStoredError, Writes
+from barncast_services.jobs import Entry
+from barncast_services.service import Lane
+
+_TABLES = {Topic.READINGS: READINGS, Topic.DEAD_LETTERS: DEAD_LETTERS, Topic.HOUSES: HOUSES}
+
+
+class SqliteLog:
+    def __init__(self, engine: sql.Engine) -> None:
+        self._engine, self._lane = engine, Lane()
+        self._readers: list[asyncio.Event] = []
+
+    def subscribe(self) -> asyncio.Event:
+        """An event that is set after each append."""
+        self._readers.append(asyncio.Event())
+        return self._readers[-1]
+
+    def read(self, offset: int, limit: int) -> list[Entry]:
+        query = READINGS.select().where(READINGS.c.offset >= offset).order_by(READINGS.c.offset).limit(limit)
+        with self._engine.connect() as connection:
+            return [(row.offset, row.value) for row in connection.execute(query)]
+
+    async def farms(self) -> list[FarmChange]:
+        with self._transaction() as connection:
+            return [read_farm(row.value) for row in connection.execute(HOUSES.select())]
+
+    async def append(self, writes: Writes) -> None:
+        def write() -> None:
+            with self._transaction() as connection:
+                for topic, queue in writes.items():
+                    put(connection, _TABLES[topic], [message._asdict() for message in queue])
+
+        await self._lane.run(write)
+        for reader in self._readers:
+            reader.set()
+
+    async def close(self) -> None:
+        await self._lane.run(lambda: None)  # lets a write in progress finish
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[sql.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                yield connection
+        except DBAPIError as error:
+            raise NotStoredError(f"SQLite: {error.orig}") from error

@@ -1,0 +1,72 @@
+"""Stores what the stages put out, for the console."""
+
+from dataclasses import asdict
+
+import sqlalchemy as sql
+
+from barncast.alerts.alert import Alert
+from barncast.forecast.trajectory import Forecasts
+from barncast.stream.block import QUALITY_TEXT, Block
+from barncast.stream.names import OUTDOORS, Names
+from barncast.stream.stage import Outputs, Topic
+from barncast.wire.feeds import SYMBOLS
+from barncast.wire.topics import messages
+from barncast_services.charts.points import house_points
+from barncast_services.embedded.database import ALARMS, CLIMATE, DEAD_LETTERS, FORECASTS, LATEST, put
+
+
+def record(connection: sql.Connection, outputs: Outputs, names: Names) -> None:
+    for block in outputs[Topic.CLIMATE]:
+        if len(block.frames):
+            _record_climate(connection, block, names)
+    for forecasts in outputs[Topic.FORECASTS]:
+        _record_forecasts(connection, forecasts, names)
+    for alert in outputs[Topic.ALERTS]:
+        _record_alert(connection, alert)
+    letters = messages(Topic.DEAD_LETTERS, outputs[Topic.DEAD_LETTERS], names)
+    put(connection, DEAD_LETTERS, [letter._asdict() for letter in letters])
+
+
+def _record_climate(connection: sql.Connection, block: Block, names: Names) -> None:
+    points = house_points(block, names)
+    columns = {name: points[name].tolist() for name in points.columns}
+    places = [names.paths[house] for house in columns["house"]]
+    columns |= {"farm": [farm for farm, _ in places], "house": [house for _, house in places]}
+    columns["quality"] = [QUALITY_TEXT[flags] for flags in columns["quality"]]
+    put(
+        connection,
+        CLIMATE,
+        [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+    )
+
+    latest = {}
+    for house_id, time_ms, species, mode, age_days in block.frames[
+        ["house", "time_ms", "species", "mode", "age_days"]
+    ].tolist():
+        farm, house = names.paths[house_id]
+        if house != OUTDOORS:
+            latest[house_id] = {
+                "farm": farm,
+                "house": house,
+                "time_ms": time_ms,
+                "species": SYMBOLS["species"][species],
+                "mode": SYMBOLS["mode"][mode],
+                "age_days": age_days if age_days >= 0 else None,
+            }
+    put(connection, LATEST, list(latest.values()))
+
+
+def _record_forecasts(connection: sql.Connection, forecasts: Forecasts, names: Names) -> None:
+    rows = []
+    for series, row in {series: row for row, series in enumerate(forecasts.series.tolist())}.items():
+        farm, house, _, quantity = names.paths[series]
+        trajectory = {"origin_ms": int(forecasts.origin_ms[row]), "bands": forecasts.bands[row].tolist()}
+        rows.append({"farm": farm, "house": house, "quantity": quantity, **trajectory})
+    put(connection, FORECASTS, rows)
+
+
+def _record_alert(connection: sql.Connection, alert: Alert) -> None:
+    if alert.state == "raised":
+        put(connection, ALARMS, [{**asdict(alert), "id": alert.id, "raised_ms": alert.time_ms}])
+    else:
+        connection.execute(ALARMS.update().where(ALARMS.c.id == alert.id).values(cleared_ms=alert.time_ms))

@@ -1,0 +1,1 @@
+"""Takes readings in, and writes the heartbeat."""

@@ -1,0 +1,141 @@
+"""The only writer of the `readings` log."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Protocol, TypeAlias
+
+import structlog
+
+from barncast.farms.config import Farm, FarmChange
+from barncast.farms.directory import Directory
+from barncast.stream.log import heartbeat
+from barncast.stream.names import Names
+from barncast.stream.stage import Topic
+from barncast.times import HEARTBEAT_MS, MINUTE_MS, NEVER
+from barncast.wire.message import Message
+from barncast.wire.topics import messages
+from barncast_services import metrics
+from barncast_services.clock import Clock
+
+Writes: TypeAlias = Mapping[Topic, Sequence[Message]]
+
+_MAX_WAITING_BYTES = 64 * 2**20
+_ABSENT_AFTER_MS = MINUTE_MS
+"""After a longer stall or suspend, ingest does not claim to have been listening."""
+
+logger = structlog.get_logger(__name__)
+
+
+class NotStoredError(Exception):
+    """The sender should try again. A reading that got through all the same is then dropped as a repeat."""
+
+
+class Log(Protocol):
+    """Where ingest writes: Kafka or SQLite. Both calls raise NotStoredError when it is out of reach."""
+
+    async def farms(self) -> list[FarmChange]:
+        """The latest of each farm on the `houses` topic."""
+
+    async def append(self, writes: Writes) -> None:
+        """Returns once everything would survive a crash."""
+
+    async def close(self) -> None: ...
+
+
+class Ingest:
+    name = "ingest"
+
+    def __init__(self, log: Log, farms: Sequence[Farm], clock: Clock) -> None:
+        self.clock = clock
+        self.directory = Directory()
+        self._log, self._configured = log, farms
+        self._fault: str | None = "starting"
+        self._started = asyncio.Event()
+        self._heard_until_ms = NEVER
+        self._waiting: list[tuple[Writes, asyncio.Future[None]]] = []
+        self._waiting_bytes = 0
+        self._wake = asyncio.Event()
+
+    def waiting_for(self) -> str | None:
+        return self._fault
+
+    async def wait_for_directory(self) -> None:
+        """Until the farms are known, a reading could be filed under the wrong one."""
+        try:
+            await asyncio.wait_for(self._started.wait(), 10)
+        except TimeoutError:
+            raise NotStoredError(self._fault) from None
+
+    async def store(self, writes: Writes) -> None:
+        """Raises NotStoredError unless all is stored. Calls that come together share one write."""
+        if self._waiting_bytes > _MAX_WAITING_BYTES:
+            raise NotStoredError("readings are coming faster than they can be stored")
+        self._waiting_bytes += sum(len(value) for queue in writes.values() for _, value in queue)
+        stored = asyncio.get_running_loop().create_future()
+        self._waiting.append((writes, stored))
+        self._wake.set()
+        await asyncio.shield(stored)
+
+    async def run(self) -> None:
+        try:
+            while not self._started.is_set():
+                try:
+                    await self._publish_farms()
+                    self._started.set()
+                except NotStoredError as error:
+                    await self._back_off(error)
+            while True:
+                await self._write_waiting()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._wake.wait(), 0.2)
+        finally:
+            await self._log.close()
+
+    async def _publish_farms(self) -> None:
+        """A farm that the config leaves out keeps its stored settings."""
+        known = {change.farm.id: change for change in await self._log.farms()}
+        changes = [
+            FarmChange(version=known[farm.id].version + 1 if farm.id in known else 1, farm=farm)
+            for farm in self._configured
+            if farm.id not in known or known[farm.id].farm != farm
+        ]
+        known |= {change.farm.id: change for change in changes}
+        # All go to the stages again, which mends a crash between these two writes.
+        await self._log.append({Topic.HOUSES: messages(Topic.HOUSES, changes, Names())})
+        await self._log.append({Topic.READINGS: messages(Topic.READINGS, known.values(), Names())})
+        self.directory = Directory(change.farm for change in known.values())
+
+    async def _write_waiting(self) -> None:
+        self._wake.clear()
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        merged: defaultdict[Topic, list[Message]] = defaultdict(list)
+        now_ms, from_ms = self.clock(), self._heard_until_ms
+        if abs(now_ms - from_ms) >= HEARTBEAT_MS:
+            beat = heartbeat(from_ms if 0 < now_ms - from_ms <= _ABSENT_AFTER_MS else now_ms, now_ms)
+            merged[Topic.READINGS] = messages(Topic.READINGS, [beat], Names())
+            self._heard_until_ms = now_ms
+        for writes, _ in waiting:
+            for topic, queue in writes.items():
+                merged[topic] += queue
+        if not merged:
+            return
+        try:
+            await self._log.append(merged)
+        except NotStoredError as error:
+            self._heard_until_ms = NEVER
+            for _, stored in waiting:
+                stored.set_exception(error)
+            await self._back_off(error)
+        else:
+            self._fault = None
+            for _, stored in waiting:
+                stored.set_result(None)
+
+    async def _back_off(self, error: NotStoredError) -> None:
+        metrics.FAULTS.labels(self.name).inc()
+        if str(error) != self._fault:
+            logger.error("cannot store readings; trying again", cause=str(error))
+        self._fault = str(error)
+        await asyncio.sleep(1)

@@ -1,0 +1,1 @@
+"""The Kafka driver. Nothing outside this package imports aiokafka or Faust."""

@@ -1,0 +1,124 @@
+"""One stage on one partition: take it over, then process and commit until it is taken away."""
+
+import asyncio
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+
+import structlog
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from barncast.stream.stage import Stage, Topic
+from barncast.wire.message import Message
+from barncast.wire.topics import messages
+from barncast_services import metrics
+from barncast_services.jobs import Entry, Job, Quarantine, keep_going
+from barncast_services.kafka.cluster import Cluster, state_topic
+from barncast_services.kafka.producing import commit, discard, start_producer
+from barncast_services.kafka.reading import latest_values
+from barncast_services.service import Lane
+
+_FETCH_INTERVAL_S = 0.1
+"""Fetching more often makes batches small, and each batch has a fixed cost."""
+_COMMIT_RECORDS = 5000
+_COMMIT_BYTES = 4 * 2**20
+
+logger = structlog.get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """What the claims of one stage in one process share."""
+
+    cluster: Cluster
+    stage: type[Stage]
+    consumer: AIOKafkaConsumer
+    lane: Lane
+    commit_interval_s: float
+
+
+class Claim:
+    def __init__(self, place: Workplace, partition: TopicPartition) -> None:
+        self.restored = False
+        self._place, self._partition = place, partition
+        self._labels = (place.stage.name, str(partition.partition))
+        self._quarantine = Quarantine()
+        self._fetch_at = 0.0
+        self._unsent: defaultdict[TopicPartition, list[Message]] = defaultdict(list)
+
+    async def run(self) -> None:
+        await keep_going(self._own, stage=self._labels[0], partition=self._labels[1])
+
+    async def _own(self) -> None:
+        cluster, stage, consumer = self._place.cluster, self._place.stage, self._place.consumer
+        consumer.pause(self._partition)
+        # The order matters. Only once the last owner is fenced is its state final.
+        producer = await start_producer(cluster.address, "-".join((cluster.prefix, *self._labels)))
+        try:
+            job = Job([stage], self._quarantine)
+            with metrics.RESTORE_SECONDS.labels(stage.name).time():
+                values = await latest_values(cluster.address, [self._beside(state_topic(stage.name))])
+                await self._place.lane.run(lambda: job.restore(values))
+                values.clear()
+            await self._seek(job.next_offset)
+            consumer.resume(self._partition)
+            self.restored = True
+            while True:
+                await self._transact(job, producer)
+        finally:
+            self.restored = False
+            self._unsent.clear()
+            metrics.LAG.remove(*self._labels)
+            await discard(producer)
+
+    async def _seek(self, offset: int) -> None:
+        oldest = (await self._place.consumer.beginning_offsets([self._partition]))[self._partition]
+        if 0 < offset < oldest:
+            logger.error("records expired unread", partition=self._partition, first=offset, last=oldest - 1)
+        self._place.consumer.seek(self._partition, max(offset, oldest))
+
+    async def _transact(self, job: Job, producer: AIOKafkaProducer) -> None:
+        """Works until a commit is due, and commits."""
+        place, first_offset = self._place, job.next_offset
+        due_at = time.monotonic() + place.commit_interval_s
+        entries: list[Entry] = []
+        count = size = 0
+        while True:
+            fetched = await self._fetch()
+            entries += fetched
+            count, size = count + len(fetched), size + sum(len(value) for _, value in fetched)
+            is_due = time.monotonic() >= due_at or count >= _COMMIT_RECORDS or size >= _COMMIT_BYTES
+            # Nobody sees an output before the commit, so only alarms are worth computing any earlier.
+            if entries and (is_due or place.stage.raises_alarms):
+                await place.lane.run(partial(self._feed, job, entries))
+                entries.clear()
+            if is_due or self._beside(Topic.ALERTS) in self._unsent:
+                break
+        if job.next_offset != first_offset:
+            self._unsent[self._beside(state_topic(job.name))] = await place.lane.run(job.checkpoint)
+            with metrics.COMMIT_SECONDS.labels(job.name).time():
+                await commit(
+                    producer, self._unsent, place.cluster.name(job.name), {self._partition: job.next_offset}
+                )
+            self._unsent.clear()
+
+    async def _fetch(self) -> list[Entry]:
+        consumer, partition = self._place.consumer, self._partition
+        await asyncio.sleep(self._fetch_at - time.monotonic())
+        records = (await consumer.getmany(partition, timeout_ms=500, max_records=_COMMIT_RECORDS)).get(
+            partition, []
+        )
+        lag = max(0, (consumer.last_stable_offset(partition) or 0) - await consumer.position(partition))
+        metrics.LAG.labels(*self._labels).set(lag)
+        self._fetch_at = 0 if lag else time.monotonic() + _FETCH_INTERVAL_S
+        return [(record.offset, record.value or b"") for record in records]
+
+    def _feed(self, job: Job, entries: list[Entry]) -> None:
+        for topic, outputs in job.feed(entries).items():
+            if outputs:
+                self._unsent[self._beside(topic)] += messages(topic, outputs, job.names)
+
+    def _beside(self, topic: str) -> TopicPartition:
+        """A farm has the same partition number on every topic."""
+        return self._place.cluster.partition(topic, self._partition.partition)

@@ -1,0 +1,58 @@
+"""Ingest's log, on Kafka."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from functools import lru_cache
+
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
+
+from barncast.farms.config import FarmChange
+from barncast.stream.stage import Topic
+from barncast.wire.feeds import read_farm
+from barncast.wire.message import Message, farm_of
+from barncast_services.ingest.service import NotStoredError, Writes
+from barncast_services.kafka.cluster import Cluster
+from barncast_services.kafka.producing import WRITE_DEADLINE_S, deliver, discard, start_producer
+from barncast_services.kafka.reading import latest_values
+
+
+class KafkaLog:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._producer: AIOKafkaProducer | None = None
+        self._partition_of = lru_cache(1 << 18)(lambda key: cluster.partition_of(farm_of(key)))
+
+    async def farms(self) -> list[FarmChange]:
+        async with self._reporting_faults():
+            values = await latest_values(self._cluster.address, self._cluster.all_partitions(Topic.HOUSES))
+        return [read_farm(value) for value in values]
+
+    async def append(self, writes: Writes) -> None:
+        routed: defaultdict[TopicPartition, list[Message]] = defaultdict(list)
+        for topic, queue in writes.items():
+            partitions = self._cluster.all_partitions(topic)
+            for message in queue:
+                for partition in (
+                    partitions if message.key is None else [partitions[self._partition_of(message.key)]]
+                ):
+                    routed[partition].append(message)
+        async with self._reporting_faults(), asyncio.timeout(WRITE_DEADLINE_S):
+            self._producer = self._producer or await start_producer(self._cluster.address)
+            await deliver(self._producer, routed)
+
+    async def close(self) -> None:
+        if self._producer:
+            producer, self._producer = self._producer, None
+            await discard(producer)
+
+    @contextlib.asynccontextmanager
+    async def _reporting_faults(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except (KafkaError, OSError) as error:
+            await self.close()
+            cause = f"Kafka at {self._cluster.address} failed or did not answer ({type(error).__name__})"
+            raise NotStoredError(cause) from error

@@ -1,0 +1,68 @@
+"""A stage's member of its consumer group. It runs a claim on each partition that the group gives it."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Collection
+
+import structlog
+from aiokafka import ConsumerRebalanceListener, TopicPartition
+
+from barncast.stream.stage import Stage
+from barncast_services.kafka.claim import Claim, Workplace
+from barncast_services.kafka.cluster import Cluster
+from barncast_services.kafka.reading import committed_consumer
+from barncast_services.service import Lane
+
+_BROKER_LOST_AFTER_S = 15
+
+logger = structlog.get_logger(__name__)
+
+
+class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, cluster: Cluster, stage: type[Stage], commit_interval_s: float) -> None:
+        self.name = stage.name
+        self._cluster, self._stage, self._commit_interval_s = cluster, stage, commit_interval_s
+        self._claims: dict[TopicPartition, tuple[Claim, asyncio.Task[None]]] | None = None
+
+    async def run(self) -> None:
+        cluster, self._tasks = self._cluster, asyncio.TaskGroup()
+        # A group for each stage. In a shared one, two workers could get the same partition number.
+        consumer = committed_consumer(
+            cluster.address, group_id=cluster.name(self.name), heartbeat_interval_ms=1000
+        )
+        self._place = Workplace(cluster, self._stage, consumer, Lane(), self._commit_interval_s)
+        consumer.subscribe([cluster.name(self._stage.source)], listener=self)
+        try:
+            async with self._tasks:
+                await consumer.start()
+                await asyncio.Future()
+        finally:
+            with contextlib.suppress(TimeoutError):  # leaving the group needs a broker
+                await asyncio.wait_for(consumer.stop(), 5)
+
+    def waiting_for(self) -> str | None:
+        if self._claims is None:
+            return "joining its consumer group"
+        for partition, (claim, _) in self._claims.items():
+            if not claim.restored:
+                return f"restoring partition {partition.partition}"
+            fetched_ms = self._place.consumer.last_poll_timestamp(partition)
+            if fetched_ms is None or time.time() - fetched_ms / 1000 > _BROKER_LOST_AFTER_S:
+                return f"an answer from Kafka at {self._cluster.address}"
+        return None
+
+    async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        # The group gets no heartbeat during this call, so it must return at once.
+        claims = {partition: Claim(self._place, partition) for partition in assigned}
+        self._claims = {
+            partition: (claim, self._tasks.create_task(claim.run())) for partition, claim in claims.items()
+        }
+        logger.info("assigned", stage=self.name, partitions=sorted(one.partition for one in assigned))
+
+    async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        # What is not committed yet is dropped. The next owner does it again.
+        tasks, self._claims = [task for _, task in (self._claims or {}).values()], None
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

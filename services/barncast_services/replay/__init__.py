@@ -1,0 +1,1 @@
+"""The replay driver: files in, files out."""

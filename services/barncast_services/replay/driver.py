@@ -1,0 +1,88 @@
+"""Runs the stages over readings from files."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from barncast.arrays import Records
+from barncast.errors import InputError
+from barncast.farms.config import Farm, FarmChange
+from barncast.farms.directory import Directory
+from barncast.pipeline import Pipeline
+from barncast.readings.dates import DateOrder
+from barncast.readings.files import read_files
+from barncast.stream.log import replay_blocks
+from barncast.stream.names import Names
+from barncast.stream.stage import Batch
+from barncast_services.clock import wall_clock_ms
+from barncast_services.replay.report import Report
+from barncast_services.replay.results import Results
+from barncast_services.replay.tables import Tables
+
+_BLOCK_READINGS = 50_000
+
+
+@dataclass(frozen=True)
+class OnKafka:
+    address: str
+    partitions: int
+    workers: int
+
+
+@dataclass(frozen=True)
+class Replay:
+    files: Sequence[Path]
+    out: Path
+    farms: Sequence[Farm] = ()
+    timezone: str | None = None
+    date_order: DateOrder | None = None
+    horizons_min: Sequence[int] = ()
+    kafka: OnKafka | None = None
+
+    def run(self) -> list[str]:
+        """Writes the output files, and returns a summary in lines."""
+        notes = []
+        if self.kafka:  # first, so that a wrong address does not wait for a large file
+            from barncast_services.kafka.replay import fresh_cluster, replay_on_kafka
+
+            cluster = asyncio.run(fresh_cluster(self.kafka.address, self.kafka.partitions))
+            notes.append(f"The topics are {cluster.prefix}.*, and their records expire in a day.")
+
+        names, directory, console = Names(), Directory(self.farms), Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            task = progress.add_task("Reading", total=None)
+            readings, rejected = read_files(
+                self.files, names, directory, self.timezone, wall_clock_ms(), self.date_order
+            )
+            report = Report(readings, rejected, names, directory, self.timezone)
+            progress.update(task, description="Replaying", total=len(readings))
+
+            def show_progress(time_ms: int) -> None:
+                progress.update(task, completed=int(readings["time_ms"].searchsorted(time_ms)))
+
+            with Tables(self.out, names, self.horizons_min, rejected, self.files) as tables:
+                results = Results(names, tables, report, show_progress)
+                if self.kafka:
+                    asyncio.run(
+                        replay_on_kafka(cluster, self.kafka.workers, self._log(readings, names), results)
+                    )
+                else:
+                    pipeline = Pipeline(names)
+                    for batch in self._log(readings, names):
+                        results.add(pipeline.process(batch))
+                results.finish(self.out / "report.html")
+        if not len(readings):
+            cause = (
+                f"{rejected[0].file}, line {rejected[0].line}: {rejected[0].cause}" if rejected else "no rows"
+            )
+            raise InputError(f"there is no usable reading ({cause}). See {self.out / 'rejected.csv'}")
+        return [*report.summary(), *notes, f"Open {self.out / 'report.html'}"]
+
+    def _log(self, readings: Records, names: Names) -> Iterator[Batch]:
+        yield [FarmChange(version=1, farm=farm) for farm in self.farms]
+        for block in replay_blocks(readings, names, _BLOCK_READINGS):
+            yield [block]

@@ -1,0 +1,72 @@
+import os
+import shutil
+import socket
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from processes import free_port, wait_until
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def require(present, reason):
+    """Skips on a user's machine, and fails in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    require(folder.is_dir(), "the measured data is not at ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    """The address of a real Kafka, started once for the run."""
+    require(shutil.which("java") and shutil.which("mvn"), "Kafka needs java and mvn on the PATH")
+    folder, port = tmp_path_factory.mktemp("kafka"), free_port()
+    log = folder / "broker.log"
+
+    def listening():
+        assert process.poll() is None, log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with log.open("w") as output:
+        command = [ROOT / "tools/kafka/broker.sh", str(port), folder]
+        process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT)
+    try:
+        wait_until(listening, deadline_s=300)
+        yield f"127.0.0.1:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def prefix():
+    return f"test-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(chromium, "chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
