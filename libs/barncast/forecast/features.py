@@ -127,7 +127,7 @@ def describe_horizon(past: Record, origin: Record, steps: int, features: Floats)
     for index in range(FEATURES):
         feature = distances[index] / unit
         features[index] = 0.0 if isnan(feature) else min(max(feature, -_FEATURE_LIMIT), _FEATURE_LIMIT)
-    return unit, 0.6 * unit + 0.4 * (size or unit)
+    return unit, 0.6 * unit + 0.4 * (size or unit)  # size is 0 until there is a day to compare with
 
 
 @kernel

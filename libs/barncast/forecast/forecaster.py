@@ -12,7 +12,7 @@ from barncast.forecast.calibration import FIRST_REACH, check_bands, keep_band
 from barncast.forecast.features import FEATURES, ORIGIN, PAST, daily_shape, describe_horizon, describe_origin
 from barncast.forecast.history import DAY, HOUR, mean_change, open_details, recall, record_level
 from barncast.forecast.ridge import learn, mean_error, predict
-from barncast.times import NEVER
+from barncast.times import FOREVER, NEVER
 
 INPUT = np.dtype(
     [
@@ -120,8 +120,9 @@ def _most_overdue(rows: Records, models: Records) -> tuple[int, int]:
 
 @kernel
 def _recall_levels(levels: Records, slot: int, window: int, since: int, by_age: Floats) -> None:
+    """Slot -1 is a series that the house lacks, and gives only NaN."""
     ring = levels[max(slot, 0)]
-    recall(ring["hour"], ring["level"], window, since if slot >= 0 else window + HOUR, by_age)
+    recall(ring["hour"], ring["level"], window, since if slot >= 0 else FOREVER, by_age)
 
 
 @kernel
