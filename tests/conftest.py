@@ -3,12 +3,13 @@ import shutil
 import socket
 import subprocess
 import uuid
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from processes import free_port, wait_until
+from processes import Server, free_port, wait_until
 
 ROOT = Path(__file__).parent.parent
 
@@ -62,7 +63,7 @@ def anyio_backend():
     return "asyncio"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -70,3 +71,44 @@ def browser():
     require(chromium, "chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails the test on a script error or a request that leaves this machine."""
+    page, faults = browser.new_page(), []
+    page.set_default_timeout(180_000)
+    page.on("pageerror", faults.append)
+    page.route(
+        lambda url: not url.startswith(("file:", "http://127.0.0.1")), lambda route: faults.append(route)
+    )
+    yield page
+    page.close()
+    assert faults == []
+
+
+@pytest.fixture
+def start():
+    """Starts `barncast` commands, and kills what is left of them."""
+    servers = []
+
+    def start(*arguments):
+        servers.append(Server(*arguments))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.process.kill()
+        server.process.wait()
+
+
+@pytest.fixture
+def config(tmp_path):
+    """A house of broilers that are about five weeks old today."""
+    placed = (datetime.now(UTC) - timedelta(days=37)).date()
+    path = tmp_path / "farms.toml"
+    path.write_text(
+        '[[farm]]\nid = "north"\ntimezone = "Europe/Copenhagen"\ngrace_s = 0\n'
+        f'[[farm.house]]\nid = "h1"\nspecies = "broiler"\nbatches = [{{ placed = {placed}, animals = 30000 }}]\n'
+    )
+    return path

@@ -1,23 +1,6 @@
-"""Helpers that drive a stage the way the drivers do."""
+"""Saves and restores a stage the way the drivers do."""
 
-from itertools import pairwise
-
-import numpy as np
-
-from barncast.stream.block import Block
 from barncast.stream.names import Names
-
-
-def cut(block, points):
-    """The block in pieces. A point counts frames and marks alike, in log order."""
-    mark_places = block.marks["at"] + np.arange(len(block.marks))
-    edges = [0, *sorted(points), len(block.frames) + len(block.marks)]
-    for start, end in pairwise(edges):
-        first_mark, end_mark = np.searchsorted(mark_places, [start, end])
-        first, last = start - first_mark, end - end_mark
-        marks = block.marks[first_mark:end_mark].copy()
-        marks["at"] -= first
-        yield Block(block.frames[first:last], block.rows[block.bounds[first] : block.bounds[last]], marks)
 
 
 def save(stage, store):

@@ -11,7 +11,7 @@ from barncast.stream.block import Block
 from barncast.stream.log import heartbeat, live_block
 from barncast.stream.names import Names
 from barncast.stream.stage import Topic
-from barncast.times import DAY_MS, MINUTE_MS, SECOND_MS
+from barncast.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 from barncast.wire.topics import messages
 from barncast_services.clock import wall_clock_ms
 from barncast_services.embedded.database import open_database
@@ -20,7 +20,8 @@ from barncast_services.service import run_until_signalled
 
 _SPEED = 60
 _HISTORY_MS = 4 * DAY_MS
-_FAILS_AFTER_MS = 15 * MINUTE_MS
+_FAILS_AFTER_MS = 10 * MINUTE_MS
+_FAILS_EVERY_MS = 4 * HOUR_MS
 _REPAIRED_AFTER_MS = 90 * MINUTE_MS
 _FAILING_HOUSE = "f1-h2"
 
@@ -76,9 +77,12 @@ class _Farm:
 def run_demo(listener: socket.socket, seed: int) -> None:
     print("Simulating four days of history. The first run also compiles, for up to a minute.", flush=True)
     now_ms, names = wall_clock_ms() // MINUTE_MS * MINUTE_MS, Names()
-    failure = Failure(FailureKind.FANS, _FAILING_HOUSE, now_ms + _FAILS_AFTER_MS, _REPAIRED_AFTER_MS)
+    starts_ms = range(now_ms + _FAILS_AFTER_MS, now_ms + 6 * DAY_MS, _FAILS_EVERY_MS)
+    failures = tuple(
+        Failure(FailureKind.FANS, _FAILING_HOUSE, start, _REPAIRED_AFTER_MS) for start in starts_ms
+    )
     settings = Settings(
-        start_ms=now_ms - _HISTORY_MS, houses_per_farm=4, age_days=31, seed=seed, failures=(failure,)
+        start_ms=now_ms - _HISTORY_MS, houses_per_farm=4, age_days=31, seed=seed, failures=failures
     )
     simulation, clock = Simulation(settings, names), _QuickClock(now_ms)
     with tempfile.TemporaryDirectory() as folder, open_database(Path(folder)) as engine:

@@ -41,7 +41,7 @@ def take_value(check: Record, quantity: int, breach: Record, events: list[Event]
                 since_ms = breach.since_ms[side]
                 events.append(Event(check.series, side, False, check.time_ms, since_ms, check.value, limit))
             breach.since_ms[side], breach.raised[side] = NEVER, False
-        elif not breach.raised[side] and check.time_ms - breach.beyond_ms[side] >= _delay_ms(quantity):
+        elif not breach.raised[side] and check.time_ms - breach.beyond_ms[side] > _delay_ms(quantity):
             breach.since_ms[side] = NEVER  # a shorter dip does not restart the delay
     if check.time_ms >= raise_at_ms(breach, quantity):
         _raise(check.series, quantity, breach, events)

@@ -40,17 +40,13 @@ class Wording:
         outdoors = path[1:2] == (OUTDOORS,)
         severity: Severity = "major" if quantity == "temperature_c" else "warning"
         what = f"{QUANTITIES[CODE[quantity]].label} readings" if len(path) == SERIES else "readings"
-        if len(path) == FARM:
+        if len(path) == FARM and event.raised:
             what += " from any house"
         elif len(path) > HOUSE and (sensor or len(path) < SERIES):
             what += f" from sensor {sensor}" if sensor else " from the unnamed sensor"
         if len(path) <= HOUSE and not outdoors and not self._is_empty(event):
             severity = "critical"
-        text = (
-            f"no {what} since {self._since(event)}"
-            if event.raised
-            else f"{what} are back".replace("any", "a")
-        )
+        text = f"no {what} since {self._since(event)}" if event.raised else f"{what} are back"
         return self._alert(
             event, sensor or (_STATION if outdoors else ""), quantity, "silence", severity, text
         )
@@ -79,18 +75,18 @@ class Wording:
     def _alert(
         self, event: Event, sensor: str, quantity: str, kind: Kind, severity: Severity, text: str
     ) -> Alert:
-        farm, house = (*self.names.paths[event.node], None)[:2]
-        assert farm is not None
-        if house is None:
+        path = self.names.paths[event.node]
+        farm, house = (*path, "")[:2]
+        if len(path) == FARM:
             place = f"Farm {farm}"
         elif house == OUTDOORS:
-            place = f"Farm {farm}, {_STATION}"
+            place = f"The {_STATION} ({farm})"
         else:
-            place = f"House {house}" if house == farm else f"Farm {farm}, house {house}"
+            place = f"House {house}" if house == farm else f"House {house} ({farm})"
         return Alert(
             time_ms=event.time_ms,
             farm=farm,
-            house=house or "",
+            house=house,
             sensor=sensor,
             quantity=quantity,
             kind=kind,

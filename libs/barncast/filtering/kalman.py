@@ -51,7 +51,9 @@ def update(kalman: Record, reading: float, steps: float, start_r: float) -> None
     # R: the innovations' variance less the prior's. Neither a jump nor a drift may pass for noise.
     bound = _JUMP_SIGMAS * math.sqrt(expected)
     surprise = min(max(innovation, -bound), bound) - kalman.drift
-    kalman.squares[kalman.updates % _INNOVATIONS] = surprise**2 / (1 + _DRIFT_NOISE)
+    jumped = abs(innovation) > bound
+    if not (jumped and innovation * kalman.innovation > 0):
+        kalman.squares[kalman.updates % _INNOVATIONS] = surprise**2 / (1 + _DRIFT_NOISE)
     variance = 0.0
     for square in kalman.squares:
         variance += square / _INNOVATIONS
@@ -60,7 +62,7 @@ def update(kalman: Record, reading: float, steps: float, start_r: float) -> None
     # Q: raised by the drift that noise does not explain, and by the whole of a jump.
     kalman.drift += _DRIFT_GAIN * surprise
     prior_p += max(0.0, kalman.drift**2 - _DRIFT_NOISE * expected)
-    if abs(innovation) > bound:
+    if jumped:
         prior_p += innovation**2
         kalman.drift = 0.0
 

@@ -3,7 +3,7 @@
 
 const REFRESH_MS = 1500;
 const SEVERITIES = ["critical", "major", "warning"];
-const HEADLINE = ["temperature_c", "apparent_temperature_c", "humidity_pct", "co2_ppm", "nh3_ppm", "fans_running"];
+const HEADLINE = ["temperature_c", "apparent_temperature_c", "humidity_pct", "co2_ppm", "nh3_ppm"];
 
 const byId = (id) => document.getElementById(id);
 const keyOf = ({ farm, house }) => JSON.stringify([farm, house]);
@@ -78,7 +78,7 @@ async function showCharts(container, house, alarmCount, quantity) {
   const version = `${keyOf(house)} ${house.time} ${alarmCount}`;
   if (!house.time || container.dataset.version === version) return;
   const panels = await get("charts", { farm: house.farm, house: house.house, ...(quantity && { quantity }) });
-  drawPanels(container, panels, keyOf(house));
+  drawPanels(container, quantity ? panels.map((panel) => lastHours(panel, 24)) : panels, keyOf(house));
   container.dataset.version = version;
 }
 

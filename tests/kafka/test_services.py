@@ -1,0 +1,85 @@
+"""The services as operators run them: a process each, on a real broker."""
+
+import asyncio
+import signal
+
+import pytest
+from aiokafka import AIOKafkaProducer
+
+from barncast.stream.stage import Topic
+from barncast.wire.codec import decode
+from barncast_services.kafka.cluster import Cluster
+from barncast_services.kafka.reading import read_to_end
+from processes import barncast, wait_until
+
+
+@pytest.fixture
+def cluster(broker, prefix):
+    return Cluster(broker, prefix, 3)
+
+
+@pytest.fixture
+def service(start, cluster, config):
+    options = ("--kafka", cluster.address, "--topic-prefix", cluster.prefix, "--config", config)
+    return lambda *names: start("run", *names, *options, "--partitions", 3, "--commit-interval-s", 0.2)
+
+
+def records(cluster, topic):
+    async def read():
+        batches = read_to_end(cluster.address, cluster.all_partitions(topic))
+        return [decode(record.value)[1] async for batch in batches for record in batch]
+
+    return asyncio.run(read())
+
+
+def emergencies(cluster):
+    return [alert["state"] for alert in records(cluster, Topic.ALERTS) if alert["kind"] == "emergency"]
+
+
+def test_an_emergency_needs_only_ingest_and_alert_and_the_rest_catches_up(service, cluster):
+    servers = [server.ready() for server in (service("ingest"), service("alert"))]
+    assert servers[0].post(*[20] * 30, *[37] * 20, minutes_ago=60).is_success
+    assert wait_until(lambda: emergencies(cluster)) == ["raised"]
+    assert records(cluster, Topic.CLIMATE) == []
+
+    servers += [service(name) for name in ("aggregate", "filter", "derive", "forecast")]
+    forecast = wait_until(lambda: records(cluster, Topic.FORECASTS))[-1]
+    assert (forecast["farm"], forecast["house"], forecast["horizons_min"][-1]) == ("north", "h1", 1440)
+    wait_until(lambda: any(alert["kind"] == "high" for alert in records(cluster, Topic.ALERTS)))
+    for server in servers:
+        assert server.ready().http.get("/livez").is_success
+        assert "barncast_" in server.http.get("/metrics").text
+    assert [server.stop() for server in servers] == [0] * 6
+
+
+def test_an_alarm_outlives_its_worker_and_clears_once(service, cluster):
+    ingest, alert = service("ingest").ready(), service("alert")
+    ingest.post(37, 37, minutes_ago=20)
+    wait_until(lambda: emergencies(cluster))
+    alert.stop(signal.SIGKILL)
+    ingest.post(37, 37, 20, 20, minutes_ago=10)
+    service("alert")
+    wait_until(lambda: "cleared" in emergencies(cluster))
+    assert emergencies(cluster) == ["raised", "cleared"]
+
+
+def test_an_unreadable_record_goes_to_dead_letters_and_the_partition_goes_on(service, cluster):
+    server = service("ingest", "alert").ready()
+
+    async def poison():
+        async with AIOKafkaProducer(bootstrap_servers=cluster.address) as producer:
+            await producer.send_and_wait(
+                cluster.name(Topic.READINGS), b"junk", partition=cluster.partition_of("north")
+            )
+
+    asyncio.run(poison())
+    server.post(37, 37, minutes_ago=5)
+    wait_until(lambda: emergencies(cluster))
+    (letter,) = records(cluster, Topic.DEAD_LETTERS)
+    assert (letter["kind"], letter["payload"]) == ("unreadable", b"junk")
+
+
+def test_another_partition_count_is_refused(service, cluster):
+    service("ingest").ready()
+    options = ("--kafka", cluster.address, "--topic-prefix", cluster.prefix, "--partitions", 4, "--port", 0)
+    assert "has 3 partitions, not 4" in barncast("run", "filter", *options).stderr
