@@ -109,6 +109,7 @@ def config(tmp_path):
     path = tmp_path / "farms.toml"
     path.write_text(
         '[[farm]]\nid = "north"\ntimezone = "Europe/Copenhagen"\ngrace_s = 0\n'
-        f'[[farm.house]]\nid = "h1"\nspecies = "broiler"\nbatches = [{{ placed = {placed}, animals = 30000 }}]\n'
+        '[[farm.house]]\nid = "h1"\nspecies = "broiler"\n'
+        f"batches = [{{ placed = {placed}, animals = 30000 }}]\n"
     )
     return path

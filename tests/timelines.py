@@ -79,7 +79,7 @@ class Timeline:
         return sorted((minute_of(alert["time_ms"]), alert["kind"], alert["state"]) for alert in alerts)
 
     def values(self, quantity="temperature_c", sensor="a"):
-        """By the minute that each window ends: the climate topic's entry for a sensor, or with None the house."""
+        """By each window's minute: the climate topic's entry for a sensor, or with None for the house."""
         return {
             minute_of(record["time_ms"]): entry
             for record in self.records(Topic.CLIMATE)

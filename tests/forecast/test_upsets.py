@@ -97,6 +97,14 @@ def test_a_failed_fan_is_not_extrapolated():
     assert np.abs(medians[:, 0] - actual[5 * DAY :]).max() < 1.5
 
 
+def test_the_band_allows_that_a_failed_fan_is_mended():
+    actual = daily_cycle(5 * DAY + HOUR // 2, noise=0.05)
+    usual_highest = actual.max()
+    actual[5 * DAY :] += 30 * (1 - np.exp(-np.arange(HOUR // 2) / 2))
+    lowest_tomorrow = bands_of(temperatures(actual))[-1, 0, -1]
+    assert lowest_tomorrow < (usual_highest + actual[-1]) / 2
+
+
 def test_bands_of_a_wild_series_are_ordered_and_in_range():
     rng = np.random.default_rng(4)
     actual = np.repeat(rng.choice([0, 100, 99.9, 1e-9, 50, np.nan], 400), rng.integers(1, 9, 400))

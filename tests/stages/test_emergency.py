@@ -96,5 +96,6 @@ def test_it_needs_no_other_stage_and_says_what_where_and_since_when():
     (alert,) = timeline.records(Topic.ALERTS)
     assert alert["severity"] == "critical"
     assert alert["message"] == (
-        "House h1 (north): too hot: 36.2 °C against the emergency limit of 35.0 °C, since 10:00 CEST on 31 Mar."
+        "House h1 (north): too hot: 36.2 °C against the emergency limit of 35.0 °C, "
+        "since 10:00 CEST on 31 Mar."
     )

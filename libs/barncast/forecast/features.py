@@ -64,6 +64,7 @@ ORIGIN = np.dtype(
     [
         ("age", "i8"),
         ("step_unit", "f8"),  # the mean absolute change in one window
+        ("way_back", "f8"),  # to the day's usual range, from a level that has left it; else 0
         ("distances", "f8", FEATURES),  # the features, in the quantity's unit
         ("level_weights", "f8", len(SAME_TIME_AGES)),
         ("course_weights", "f8", len(NEAR_TIME_AGES)),
@@ -93,6 +94,8 @@ def describe_origin(past: Record, age: int, origin: Record) -> None:
         distances[index] = level[lag] - now
     distances[_LAST_READING] = past.last[age] - now
     distances[_DAY_MEAN] = mean_level(level, DAY) - now
+    usual_range = _FEATURE_LIMIT * level_unit
+    origin.way_back = distances[_DAY_MEAN] - min(max(distances[_DAY_MEAN], -usual_range), usual_range)
     distances[_USUAL_OFFSET] = usual_offset(level)
     # A smooth series goes on as it went, a noisy one turns back, and one series can be each in turn.
     smoothness = _step_correlation(level)

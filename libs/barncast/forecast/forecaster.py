@@ -153,9 +153,11 @@ def _draw(row: Record, models: Records, reach: Floats, past: Record, origin: Rec
         unit, change = describe_horizon(past, origin, ANCHOR_STEPS[anchor], features)
         spread = change * mean_error(models[anchor])
         median = unit * predict(models[anchor], features) - shape[point]
-        off_shape[0, point] = median - spread * reach[anchor, 0]
+        # Nothing learnt says whether an upset will be mended, so the band holds both outcomes.
+        way_back = origin.way_back * min(1, ANCHOR_STEPS[anchor] / HOUR)
+        off_shape[0, point] = median - spread * reach[anchor, 0] + min(way_back, 0)
         off_shape[1, point] = median
-        off_shape[2, point] = median + spread * reach[anchor, 1]
+        off_shape[2, point] = median + spread * reach[anchor, 1] + max(way_back, 0)
     for band in range(3):
         interpolate(off_shape[band])
         for point in range(len(HORIZON_STEPS)):
