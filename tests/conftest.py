@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from barncast_services.kafka.broker import Broker
 from processes import Server, free_port, wait_until
 
 ROOT = Path(__file__).parent.parent
@@ -32,7 +33,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
-    """The address of a real Kafka, started once for the run."""
+    """A real Kafka, started once for the run."""
     require(shutil.which("java") and shutil.which("mvn"), "Kafka needs java and mvn on the PATH")
     folder, port = tmp_path_factory.mktemp("kafka"), free_port()
     log = folder / "broker.log"
@@ -47,7 +48,7 @@ def broker(tmp_path_factory):
         process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT)
     try:
         wait_until(listening, deadline_s=300)
-        yield f"127.0.0.1:{port}"
+        yield Broker(f"127.0.0.1:{port}")
     finally:
         process.kill()
         process.wait()

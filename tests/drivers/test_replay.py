@@ -118,7 +118,7 @@ def test_measured_houses_give_the_same_files_through_kafka(shared, broker, tmp_p
     files += [shared / "data/houses/broiler-b1.csv.gz", "--config", tmp_path / "farms.toml"]
 
     expected = replay(tmp_path / "one", *files)
-    actual = replay(tmp_path / "kafka", *files, "--kafka", broker, "--partitions", 3, "--workers", 2)
+    actual = replay(tmp_path / "kafka", *files, "--kafka", broker.address, "--partitions", 3, "--workers", 2)
 
     assert {line.split(",")[4] for line in expected["alerts.csv"]} >= {"low", "high", "emergency", "silence"}
     for name in OUTPUTS:

@@ -20,13 +20,13 @@ def cluster(broker, prefix):
 
 @pytest.fixture
 def service(start, cluster, config):
-    options = ("--kafka", cluster.address, "--topic-prefix", cluster.prefix, "--config", config)
+    options = ("--kafka", cluster.broker.address, "--topic-prefix", cluster.prefix, "--config", config)
     return lambda *names: start("run", *names, *options, "--partitions", 3, "--commit-interval-s", 0.2)
 
 
 def records(cluster, topic):
     async def read():
-        batches = read_to_end(cluster.address, cluster.all_partitions(topic))
+        batches = read_to_end(cluster.broker, cluster.all_partitions(topic))
         return [decode(record.value)[1] async for batch in batches for record in batch]
 
     return asyncio.run(read())
@@ -67,7 +67,7 @@ def test_an_unreadable_record_goes_to_dead_letters_and_the_partition_goes_on(ser
     server = service("ingest", "alert").ready()
 
     async def poison():
-        async with AIOKafkaProducer(bootstrap_servers=cluster.address) as producer:
+        async with AIOKafkaProducer(bootstrap_servers=cluster.broker.address) as producer:
             await producer.send_and_wait(
                 cluster.name(Topic.READINGS), b"junk", partition=cluster.partition_of("north")
             )
@@ -81,5 +81,14 @@ def test_an_unreadable_record_goes_to_dead_letters_and_the_partition_goes_on(ser
 
 def test_another_partition_count_is_refused(service, cluster):
     service("ingest").ready()
-    options = ("--kafka", cluster.address, "--topic-prefix", cluster.prefix, "--partitions", 4, "--port", 0)
+    options = (
+        "--kafka",
+        cluster.broker.address,
+        "--topic-prefix",
+        cluster.prefix,
+        "--partitions",
+        4,
+        "--port",
+        0,
+    )
     assert "has 3 partitions, not 4" in barncast("run", "filter", *options).stderr

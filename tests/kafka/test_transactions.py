@@ -22,11 +22,12 @@ OWNER = """
 import asyncio, os, signal, sys
 from aiokafka import TopicPartition
 from barncast.wire.message import Message
+from barncast_services.kafka.broker import Broker
 from barncast_services.kafka.producing import commit, deliver, start_producer
 
 async def main(address, name):
     partition = TopicPartition(name, 0)
-    producer = await start_producer(address, name)
+    producer = await start_producer(Broker(address), name)
     await commit(producer, {partition: [Message(b"k", b"first")]}, name, {partition: 1})
     await producer.begin_transaction()
     await deliver(producer, {partition: [Message(b"k", b"unfinished")]})
@@ -50,7 +51,7 @@ async def partition(broker, prefix):
 async def frozen_owner(broker, partition):
     pipe = asyncio.subprocess.PIPE
     owner = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", OWNER, broker, partition.topic, stdout=pipe, stderr=pipe
+        sys.executable, "-c", OWNER, broker.address, partition.topic, stdout=pipe, stderr=pipe
     )
     assert await owner.stdout.readline() == b"inside\n"
     yield owner
@@ -70,7 +71,7 @@ async def write(broker, partition, values, offset):
 
 async def stored(broker, partition):
     values = [record.value async for records in read_to_end(broker, [partition]) for record in records]
-    async with AIOKafkaConsumer(bootstrap_servers=broker, group_id=partition.topic) as member:
+    async with AIOKafkaConsumer(bootstrap_servers=broker.address, group_id=partition.topic) as member:
         return values, await member.committed(partition)
 
 

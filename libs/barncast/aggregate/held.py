@@ -35,7 +35,8 @@ class HeldReadings:
         self._chunks.append(readings)
         changed = np.isin(names.nodes["house"][readings["series"]], list(self._changed_houses))
         readings = readings.compress(changed)
-        readings = readings.take(np.argsort(names.order["rank"][readings["series"]], kind="stable"))
+        readings = readings.take(np.lexsort((readings["time_ms"], names.order["rank"][readings["series"]])))
+        readings = readings.take(run_starts(readings["series"], readings["time_ms"]))
 
         series_starts = run_starts(readings["series"])
         series = readings["series"][series_starts]

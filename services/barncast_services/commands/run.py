@@ -53,9 +53,10 @@ def run(
     with listen(SERVICE_PORTS[wanted[0]] if port is None else port) as listener:
         if kafka:
             from barncast_services.kafka.app import run_services
+            from barncast_services.kafka.broker import Broker
             from barncast_services.kafka.cluster import open_cluster
 
-            cluster = asyncio.run(open_cluster(kafka, topic_prefix, partitions))
+            cluster = asyncio.run(open_cluster(Broker(kafka), topic_prefix, partitions))
             run_services(cluster, wanted, farms, listener, commit_interval_s)
         else:
             from barncast_services.embedded.driver import run_embedded

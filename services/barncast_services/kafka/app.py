@@ -68,7 +68,7 @@ def run_services(
         services.append(ingest)
         routers.append(ingest_routes(ingest))
     server = WebServer(web_app(services, routers), listener)
-    logger.info("starting", services=list(wanted), address=server.address, kafka=cluster.address)
+    logger.info("starting", services=list(wanted), address=server.address, kafka=cluster.broker.address)
 
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)

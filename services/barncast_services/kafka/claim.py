@@ -54,11 +54,11 @@ class Claim:
         cluster, stage, consumer = self._place.cluster, self._place.stage, self._place.consumer
         consumer.pause(self._partition)
         # The order matters. Only once the last owner is fenced is its state final.
-        producer = await start_producer(cluster.address, "-".join((cluster.prefix, *self._labels)))
+        producer = await start_producer(cluster.broker, "-".join((cluster.prefix, *self._labels)))
         try:
             job = Job([stage], self._quarantine)
             with metrics.RESTORE_SECONDS.labels(stage.name).time():
-                values = await latest_values(cluster.address, [self._beside(state_topic(stage.name))])
+                values = await latest_values(cluster.broker, [self._beside(state_topic(stage.name))])
                 await self._place.lane.run(lambda: job.restore(values))
                 values.clear()
             await self._seek(job.next_offset)
@@ -117,7 +117,9 @@ class Claim:
     def _feed(self, job: Job, entries: list[Entry]) -> None:
         for topic, outputs in job.feed(entries).items():
             if outputs:
-                self._unsent[self._beside(topic)] += messages(topic, outputs, job.names)
+                self._unsent[self._beside(topic)] += self._place.cluster.framed(
+                    topic, messages(topic, outputs, job.names)
+                )
 
     def _beside(self, topic: str) -> TopicPartition:
         """A farm has the same partition number on every topic."""

@@ -14,6 +14,8 @@ from barncast.errors import InputError
 from barncast.pipeline import STAGES
 from barncast.stream.stage import Topic
 from barncast.times import HOUR_MS
+from barncast.wire.message import Message
+from barncast_services.kafka.broker import Broker
 
 DEFAULT_PARTITIONS = 12
 _CONNECT_DEADLINE_S = 10
@@ -26,15 +28,15 @@ _COMPACTED = {
 
 
 @contextlib.asynccontextmanager
-async def admin_client(address: str) -> AsyncIterator[AIOKafkaAdminClient]:
-    admin = AIOKafkaAdminClient(bootstrap_servers=address)
+async def admin_client(broker: Broker) -> AsyncIterator[AIOKafkaAdminClient]:
+    admin = AIOKafkaAdminClient(**broker.client_options())
     try:
         try:
             async with asyncio.timeout(_CONNECT_DEADLINE_S):
                 await admin.start()
         except (KafkaError, OSError, ValueError):
             raise InputError(
-                f"no Kafka broker answers at {address}. "
+                f"no Kafka broker answers at {broker.address}. "
                 "Check --kafka HOST:PORT, or start a local broker with `make kafka`"
             ) from None
         yield admin
@@ -44,7 +46,7 @@ async def admin_client(address: str) -> AsyncIterator[AIOKafkaAdminClient]:
 
 @dataclass(frozen=True)
 class Cluster:
-    address: str
+    broker: Broker
     prefix: str
     partitions: int
 
@@ -56,6 +58,10 @@ class Cluster:
 
     def all_partitions(self, topic: str) -> list[TopicPartition]:
         return [self.partition(topic, number) for number in range(self.partitions)]
+
+    def framed(self, topic: Topic, messages: list[Message]) -> list[Message]:
+        """A topic's messages as they go to the broker."""
+        return messages
 
     def partition_of(self, farm: str) -> int:
         """What Kafka's default partitioner would choose for a key that is the farm's id alone."""
@@ -72,13 +78,13 @@ def _topic_configs(prefix: str) -> dict[str, dict[str, str]]:
 
 
 async def open_cluster(
-    address: str, prefix: str, partitions: int | None = None, expire_after_ms: int | None = None
+    broker: Broker, prefix: str, partitions: int | None = None, expire_after_ms: int | None = None
 ) -> Cluster:
     """Makes the topics that are missing. Those that exist decide the number of partitions."""
     configs = _topic_configs(prefix)
     if expire_after_ms:  # state too
         configs = {name: {"retention.ms": str(expire_after_ms)} for name in configs}
-    async with admin_client(address) as admin:
+    async with admin_client(broker) as admin:
         # Another service may be making the same topics, and a new topic takes a moment to show.
         for _ in range(100):
             counts = {
@@ -95,10 +101,10 @@ async def open_cluster(
                         "share one partition number, so every topic needs the same count"
                     )
             if len(counts) == len(configs):
-                return Cluster(address, prefix, partitions)
+                return Cluster(broker, prefix, partitions)
             await _create(admin, {name: configs[name] for name in configs if name not in counts}, partitions)
             await asyncio.sleep(0.1)
-    raise InputError(f"the broker at {address} has not made the topics {prefix}.*; see its log")
+    raise InputError(f"the broker at {broker.address} has not made the topics {prefix}.*; see its log")
 
 
 async def _create(admin: AIOKafkaAdminClient, configs: dict[str, dict[str, str]], partitions: int) -> None:

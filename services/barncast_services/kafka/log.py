@@ -27,20 +27,20 @@ class KafkaLog:
 
     async def farms(self) -> list[FarmChange]:
         async with self._reporting_faults():
-            values = await latest_values(self._cluster.address, self._cluster.all_partitions(Topic.HOUSES))
+            values = await latest_values(self._cluster.broker, self._cluster.all_partitions(Topic.HOUSES))
         return [read_farm(value) for value in values]
 
     async def append(self, writes: Writes) -> None:
         routed: defaultdict[TopicPartition, list[Message]] = defaultdict(list)
         for topic, queue in writes.items():
             partitions = self._cluster.all_partitions(topic)
-            for message in queue:
+            for message in self._cluster.framed(topic, list(queue)):
                 for partition in (
                     partitions if message.key is None else [partitions[self._partition_of(message.key)]]
                 ):
                     routed[partition].append(message)
         async with self._reporting_faults(), asyncio.timeout(WRITE_DEADLINE_S):
-            self._producer = self._producer or await start_producer(self._cluster.address)
+            self._producer = self._producer or await start_producer(self._cluster.broker)
             await deliver(self._producer, routed)
 
     async def close(self) -> None:
@@ -54,5 +54,7 @@ class KafkaLog:
             yield
         except (KafkaError, OSError) as error:
             await self.close()
-            cause = f"Kafka at {self._cluster.address} failed or did not answer ({type(error).__name__})"
+            cause = (
+                f"Kafka at {self._cluster.broker.address} failed or did not answer ({type(error).__name__})"
+            )
             raise NotStoredError(cause) from error

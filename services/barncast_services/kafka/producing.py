@@ -8,6 +8,7 @@ from typing import Any
 from aiokafka import AIOKafkaProducer, TopicPartition
 
 from barncast.wire.message import Message
+from barncast_services.kafka.broker import Broker
 
 WRITE_DEADLINE_S = 20
 """aiokafka retries for ever, so each write gets a deadline. It is also how long a dead worker's open
@@ -17,10 +18,10 @@ transaction can hold up the readers of its topics."""
 _BATCH_BYTES = 512 * 1024
 
 
-async def start_producer(address: str, transactional_id: str | None = None) -> AIOKafkaProducer:
+async def start_producer(broker: Broker, transactional_id: str | None = None) -> AIOKafkaProducer:
     """Starting with a transactional id fences the last holder of that id, and settles its transaction."""
     producer = AIOKafkaProducer(
-        bootstrap_servers=address,
+        **broker.client_options(),
         enable_idempotence=True,
         transactional_id=transactional_id,
         transaction_timeout_ms=WRITE_DEADLINE_S * 1000,

@@ -8,6 +8,8 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
+from barncast_services.kafka.broker import Broker
+
 STALL_DEADLINE_S = 60
 
 
@@ -21,10 +23,10 @@ def _contains_abort_marker(_: PartitionRecords, batch: Any) -> bool:
 PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
-def committed_consumer(address: str, **options: Any) -> AIOKafkaConsumer:
+def committed_consumer(broker: Broker, **options: Any) -> AIOKafkaConsumer:
     """A consumer that sees only committed transactions, and commits nothing by itself."""
     return AIOKafkaConsumer(
-        bootstrap_servers=address,
+        **broker.client_options(),
         isolation_level="read_committed",
         enable_auto_commit=False,
         auto_offset_reset="earliest",
@@ -33,17 +35,17 @@ def committed_consumer(address: str, **options: Any) -> AIOKafkaConsumer:
 
 
 async def read_to_end(
-    address: str, partitions: Collection[TopicPartition]
+    broker: Broker, partitions: Collection[TopicPartition]
 ) -> AsyncIterator[list[ConsumerRecord]]:
     """Every committed record written before the call. Each list is from one partition."""
     # For a read_committed consumer the end is the last stable offset, which lags while the markers of a
     # finished transaction are on their way. So the end comes from a consumer that sees everything.
-    async with AIOKafkaConsumer(bootstrap_servers=address) as probe:
+    async with AIOKafkaConsumer(**broker.client_options()) as probe:
         ends = await probe.end_offsets(list(partitions))
     ends = {partition: end for partition, end in ends.items() if end > 0}
     if not ends:
         return
-    async with committed_consumer(address, fetch_max_wait_ms=50) as consumer:
+    async with committed_consumer(broker, fetch_max_wait_ms=50) as consumer:
         for partition, end in ends.items():
             consumer.assign([partition])
             # Markers take up offsets, so the last offset may never come as a record.
@@ -55,9 +57,9 @@ async def read_to_end(
                     yield records
 
 
-async def latest_values(address: str, partitions: Collection[TopicPartition]) -> list[bytes]:
+async def latest_values(broker: Broker, partitions: Collection[TopicPartition]) -> list[bytes]:
     """The last value of each key in compacted partitions."""
     latest = {}
-    async for records in read_to_end(address, partitions):
+    async for records in read_to_end(broker, partitions):
         latest.update({record.key: record.value for record in records})
     return list(latest.values())

@@ -20,6 +20,7 @@ from barncast.wire.public import read_alert, read_forecasts
 from barncast.wire.topics import messages
 from barncast_services.catalogue import SERVICE_PORTS
 from barncast_services.ingest.service import NotStoredError
+from barncast_services.kafka.broker import Broker
 from barncast_services.kafka.cluster import Cluster, admin_client, open_cluster
 from barncast_services.kafka.log import KafkaLog
 from barncast_services.kafka.reading import committed_consumer, read_to_end
@@ -33,7 +34,7 @@ _STALL_DEADLINE_S = 300
 
 async def fresh_cluster(address: str, partitions: int) -> Cluster:
     """Topics for one replay. The broker deletes their records after a day."""
-    return await open_cluster(address, f"barncast-replay-{uuid.uuid4().hex[:8]}", partitions, DAY_MS)
+    return await open_cluster(Broker(address), f"barncast-replay-{uuid.uuid4().hex[:8]}", partitions, DAY_MS)
 
 
 async def replay_on_kafka(cluster: Cluster, workers: int, log: Iterable[Batch], results: Results) -> None:
@@ -45,7 +46,7 @@ async def replay_on_kafka(cluster: Cluster, workers: int, log: Iterable[Batch], 
         raise InputError(str(faults.exceptions[0])) from None
     except* TimeoutError:
         raise InputError(
-            f"the services made no progress; is Kafka at {cluster.address} still running?"
+            f"the services made no progress; is Kafka at {cluster.broker.address} still running?"
         ) from None
 
 
@@ -77,7 +78,7 @@ async def _run_service(cluster: Cluster, service: str, port: int) -> None:
         "run",
         service,
         "--kafka",
-        cluster.address,
+        cluster.broker.address,
         *options,
     )
     process = await asyncio.create_subprocess_exec(*command, start_new_session=True)
@@ -111,7 +112,7 @@ async def _collect(cluster: Cluster, results: Results) -> None:
     partitions = cluster.all_partitions(Topic.DERIVED)
     after_marker: dict[TopicPartition, int] = {}
     reader = FeedReader(Topic.DERIVED, results.names)
-    async with committed_consumer(cluster.address) as consumer:
+    async with committed_consumer(cluster.broker) as consumer:
         consumer.assign(partitions)
         while len(after_marker) < len(partitions):
             async with asyncio.timeout(_STALL_DEADLINE_S):
@@ -126,16 +127,16 @@ async def _collect(cluster: Cluster, results: Results) -> None:
         after_marker |= await consumer.end_offsets(cluster.all_partitions(Topic.READINGS))
     await _wait_for_commits(cluster, after_marker)
 
-    async for records in read_to_end(cluster.address, cluster.all_partitions(Topic.FORECASTS)):
+    async for records in read_to_end(cluster.broker, cluster.all_partitions(Topic.FORECASTS)):
         results.add({Topic.FORECASTS: [read_forecasts((record.value for record in records), results.names)]})
-    async for records in read_to_end(cluster.address, cluster.all_partitions(Topic.ALERTS)):
+    async for records in read_to_end(cluster.broker, cluster.all_partitions(Topic.ALERTS)):
         results.add({Topic.ALERTS: [read_alert(record.value) for record in records]})
-    async for _ in read_to_end(cluster.address, cluster.all_partitions(Topic.DEAD_LETTERS)):
+    async for _ in read_to_end(cluster.broker, cluster.all_partitions(Topic.DEAD_LETTERS)):
         raise InputError(f"a stage could not process some records; see {cluster.name(Topic.DEAD_LETTERS)}")
 
 
 async def _wait_for_commits(cluster: Cluster, ends: dict[TopicPartition, int]) -> None:
-    async with admin_client(cluster.address) as admin, asyncio.timeout(_STALL_DEADLINE_S) as deadline:
+    async with admin_client(cluster.broker) as admin, asyncio.timeout(_STALL_DEADLINE_S) as deadline:
         for stage in (stage for stage in STAGES if stage.feeds is None):
             partitions, lag = cluster.all_partitions(stage.source), -1
             while lag != 0:

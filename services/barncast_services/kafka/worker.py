@@ -29,7 +29,7 @@ class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
         cluster, self._tasks = self._cluster, asyncio.TaskGroup()
         # A group for each stage. In a shared one, two workers could get the same partition number.
         consumer = committed_consumer(
-            cluster.address, group_id=cluster.name(self.name), heartbeat_interval_ms=1000
+            cluster.broker, group_id=cluster.name(self.name), heartbeat_interval_ms=1000
         )
         self._place = Workplace(cluster, self._stage, consumer, Lane(), self._commit_interval_s)
         consumer.subscribe([cluster.name(self._stage.source)], listener=self)
@@ -49,7 +49,7 @@ class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
                 return f"restoring partition {partition.partition}"
             fetched_ms = self._place.consumer.last_poll_timestamp(partition)
             if fetched_ms is None or time.time() - fetched_ms / 1000 > _BROKER_LOST_AFTER_S:
-                return f"an answer from Kafka at {self._cluster.address}"
+                return f"an answer from Kafka at {self._cluster.broker.address}"
         return None
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
