@@ -2,26 +2,57 @@
 
 import json
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from io import BytesIO
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import fastavro
+from fastavro.read import SchemaResolutionError
 from fastavro.schema import fingerprint, to_parsing_canonical_form
+from fastavro.types import Schema
 
 Fields: TypeAlias = dict[str, Any]
 
-_HEADER_BYTES = 10
+HEADER_BYTES = 10
+SCHEMA_FOLDER = files("barncast_schemas")
 
-SCHEMAS = {
-    file.name.removesuffix(".avsc"): fastavro.parse_schema(json.loads(file.read_bytes()))
-    for file in files("barncast_schemas").iterdir()
-    if file.name.endswith(".avsc")
-}
-_HEADERS = {
-    name: b"\xc3\x01" + bytes.fromhex(fingerprint(to_parsing_canonical_form(schema), "CRC-64-AVRO"))
-    for name, schema in SCHEMAS.items()
-}
-_NAMES = {header: name for name, header in _HEADERS.items()}
+
+class Version(NamedTuple):
+    """How to read the records that one version of a schema wrote."""
+
+    name: str
+    writer: Schema
+    reader: Schema | None
+    """None for the current version, which needs no resolving."""
+
+
+def load_schemas(folder: Traversable) -> dict[str, Schema]:
+    return {
+        file.name.removesuffix(".avsc"): fastavro.parse_schema(json.loads(file.read_bytes()))
+        for file in folder.iterdir()
+        if file.name.endswith(".avsc")
+    }
+
+
+def header_of(schema: Schema) -> bytes:
+    return b"\xc3\x01" + bytes.fromhex(fingerprint(to_parsing_canonical_form(schema), "CRC-64-AVRO"))
+
+
+def load_versions(folder: Traversable) -> dict[bytes, Version]:
+    """By header: the folder's schemas, and their earlier versions in `released/<version>/`."""
+    current, released = load_schemas(folder), folder / "released"
+    earlier = {
+        header_of(schema): Version(name, schema, current[name])
+        for release in (released.iterdir() if released.is_dir() else ())
+        if release.is_dir()
+        for name, schema in load_schemas(release).items()
+    }
+    return earlier | {header_of(schema): Version(name, schema, None) for name, schema in current.items()}
+
+
+SCHEMAS = load_schemas(SCHEMA_FOLDER)
+_HEADERS = {name: header_of(schema) for name, schema in SCHEMAS.items()}
+_VERSIONS = load_versions(SCHEMA_FOLDER)
 
 
 def encode(schema: str, fields: Fields) -> bytes:
@@ -31,15 +62,16 @@ def encode(schema: str, fields: Fields) -> bytes:
     return buffer.getvalue()
 
 
-def decode(value: bytes) -> tuple[str, Fields]:
-    """The name of the record's schema, and its fields. Raises ValueError with the cause."""
+def decode(value: bytes, versions: dict[bytes, Version] = _VERSIONS) -> tuple[str, Fields]:
+    """The name of the record's schema, and its fields as they are now. Raises ValueError with the cause."""
     buffer = BytesIO(value)
-    schema = _NAMES.get(buffer.read(_HEADER_BYTES))
-    if schema is None:
+    version = versions.get(buffer.read(HEADER_BYTES))
+    if version is None:
         raise ValueError("not Avro single-object encoding of a schema that this version of barncast knows")
+    schema, writer, reader = version
     try:
-        fields: Any = fastavro.schemaless_reader(buffer, SCHEMAS[schema], None)
-    except (EOFError, IndexError, OverflowError, MemoryError, ValueError) as error:
+        fields: Any = fastavro.schemaless_reader(buffer, writer, reader)
+    except (EOFError, IndexError, OverflowError, MemoryError, ValueError, SchemaResolutionError) as error:
         raise ValueError(f"a damaged {schema} record: {error!r}") from None
     if buffer.tell() != len(value):
         raise ValueError(f"a damaged {schema} record: bytes follow its end")
