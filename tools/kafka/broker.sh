@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Runs one Apache Kafka broker on loopback, in the foreground.
-# usage: broker.sh PORT DATA_DIR
+# usage: broker.sh PORT DATA_DIR [ARGUMENT FOR FORMATTING THE STORAGE...]
+# KAFKA_EXTRA_PROPERTIES may name a file of settings that override these. @CONTROLLER_PORT@ in it is filled in.
 set -euo pipefail
 
 port=$1
 data=$2
+shift 2
 here=$(cd "$(dirname "$0")" && pwd)
 jars=$here/../../.kafka/jars
 
@@ -42,11 +44,12 @@ transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
 PROPERTIES
+sed "s/@CONTROLLER_PORT@/$controller/g" "${KAFKA_EXTRA_PROPERTIES:-/dev/null}" >>"$data/server.properties"
 
 java=(java -Xmx1g -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -cp "$jars/*")
 if [ ! -f "$data/log/meta.properties" ]; then
   "${java[@]}" kafka.tools.StorageTool format --config "$data/server.properties" \
-    --cluster-id="$("${java[@]}" kafka.tools.StorageTool random-uuid)" >/dev/null
+    --cluster-id=YmFybmNhc3QtbG9jYWwtMQ "$@" >/dev/null
 fi
 echo "Starting Kafka on 127.0.0.1:$port, with its data in $data. Ctrl-C stops it."
 exec "${java[@]}" kafka.Kafka "$data/server.properties"
