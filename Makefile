@@ -2,7 +2,7 @@ PYTHON ?= python3
 KAFKA_PORT ?= 9092
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka setup lock
+.PHONY: demo test lint faults kafka setup lock
 
 demo: setup
 	$(BIN)/barncast demo
@@ -26,6 +26,16 @@ bench-forecast: .venv-chronos/.dependencies
 	$(PYTHON) -m venv .venv-chronos
 	.venv-chronos/bin/pip install --quiet --no-compile --requirement $<
 	touch $@
+
+bench-stream: .venv-peers/.dependencies
+
+# Quix Streams pins versions of its own, so it stays out of barncast's environment.
+.venv-peers/.dependencies: benchmarks/streams/peers.lock
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --no-compile --requirement $<
+	touch $@
+
+faults: bench-faults
 
 kafka:
 	@exec tools/kafka/broker.sh $(KAFKA_PORT) .kafka/data-$(KAFKA_PORT)
@@ -52,3 +62,5 @@ lock:
 		--output-file requirements.lock pyproject.toml
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--output-file benchmarks/chronos.lock benchmarks/chronos.in
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--output-file benchmarks/streams/peers.lock benchmarks/streams/peers.in
