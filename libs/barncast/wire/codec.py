@@ -11,6 +11,8 @@ from fastavro.read import SchemaResolutionError
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 from fastavro.types import Schema
 
+from barncast.wire.packed import left_packed
+
 Fields: TypeAlias = dict[str, Any]
 
 HEADER_BYTES = 10
@@ -54,11 +56,17 @@ SCHEMAS = load_schemas(SCHEMA_FOLDER)
 _HEADERS = {name: header_of(schema) for name, schema in SCHEMAS.items()}
 _VERSIONS = load_versions(SCHEMA_FOLDER)
 
+# With these, `encode` takes and `decode` gives packed columns as they are stored, not as lists.
+PACKED_SCHEMAS = {name: left_packed(schema) for name, schema in SCHEMAS.items()}
+PACKED_VERSIONS = {
+    header: version._replace(writer=left_packed(version.writer)) for header, version in _VERSIONS.items()
+}
 
-def encode(schema: str, fields: Fields) -> bytes:
+
+def encode(schema: str, fields: Fields, schemas: dict[str, Schema] = SCHEMAS) -> bytes:
     buffer = BytesIO()
     buffer.write(_HEADERS[schema])
-    fastavro.schemaless_writer(buffer, SCHEMAS[schema], fields)
+    fastavro.schemaless_writer(buffer, schemas[schema], fields)
     return buffer.getvalue()
 
 

@@ -3,7 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
+from operator import itemgetter
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -15,11 +18,15 @@ from barncast.stream.block import HEARTBEAT, MARK, READING, READING_FRAME, VALUE
 from barncast.stream.names import Names
 from barncast.stream.stage import Topic
 from barncast.times import LATEST_MS
-from barncast.wire.codec import Fields, decode, encode
+from barncast.wire.codec import PACKED_SCHEMAS, PACKED_VERSIONS, SCHEMAS, Fields, decode, encode
 from barncast.wire.message import Message, key_of
+from barncast.wire.packed import from_lines, number_columns, to_lines
 
 SYMBOLS = {"species": [species.name for species in SPECIES], "mode": [mode.name.lower() for mode in Mode]}
 """Frames hold these as indexes, and records as text."""
+
+_ID = np.dtype(np.int32)
+_UNEVEN = "its columns differ in length"
 
 
 @dataclass(frozen=True)
@@ -34,9 +41,9 @@ class _Layout:
     def scalars(self) -> tuple[str, ...]:
         return (self.frame.names or ())[2:]
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.row.names or ())[1:]
+    @cached_property
+    def columns(self) -> dict[str, np.dtype[Any]]:
+        return number_columns(SCHEMAS[self.schema])
 
 
 FEEDS = {
@@ -72,37 +79,44 @@ def feed_messages(topic: Topic, item: Block | FarmChange, names: Names) -> Itera
 
 
 def _frame_messages(layout: _Layout, block: Block, names: Names) -> Iterator[Message]:
-    paths = [names.paths[series] for series in block.rows["series"].tolist()]
-    columns = {"sensor": [path[2] for path in paths], "quantity": [path[3] for path in paths]}
-    columns |= {name: block.rows[name].tolist() for name in layout.columns}
-    scalars = layout.scalars
-    symbols = [(name, SYMBOLS[name]) for name in scalars if name in SYMBOLS]
-    for (house, _, *values), (start, end) in zip(
-        block.frames.tolist(), pairwise(block.bounds.tolist()), strict=True
+    @cache
+    def row_names(series: bytes) -> tuple[str, str]:
+        paths = [names.paths[one] for one in np.frombuffer(series, _ID).tolist()]
+        return to_lines([path[2] for path in paths]), to_lines([path[3] for path in paths])
+
+    def by_frame(column: str, item: np.dtype[Any]) -> list[bytes]:
+        data = block.rows[column].astype(item).tobytes()
+        return [data[start:end] for start, end in pairwise((block.bounds * item.itemsize).tolist())]
+
+    columns = {name: by_frame(name, item) for name, item in layout.columns.items()}
+    for name in layout.scalars:
+        values = block.frames[name].tolist()
+        columns[name] = [SYMBOLS[name][index] for index in values] if name in SYMBOLS else values
+    keys = ("farm", "house", "sensor", "quantity", *columns)
+    for house, series, values in zip(
+        block.frames["house"].tolist(),
+        by_frame("series", _ID),
+        zip(*columns.values(), strict=True),
+        strict=True,
     ):
-        fields: Fields = {name: column[start:end] for name, column in columns.items()}
-        fields.update(zip(scalars, values, strict=True))
-        for name, texts in symbols:
-            fields[name] = texts[fields[name]]
-        fields["farm"], fields["house"] = path = names.paths[house]
-        yield Message(key_of(*path), encode(layout.schema, fields))
+        path = names.paths[house]
+        fields = dict(zip(keys, path + row_names(series) + values, strict=True))
+        yield Message(key_of(*path), encode(layout.schema, fields, PACKED_SCHEMAS))
 
 
 class FeedReader:
-    """Gathers a topic's records into a batch for a stage."""
+    """Gathers a topic's records into a batch for a stage. It checks each, and unpacks them all at once."""
 
     def __init__(self, topic: Topic, names: Names) -> None:
-        self._layout = FEEDS[topic]
-        self._scalars, self._names = self._layout.scalars, names
+        self._layout, self._names = FEEDS[topic], names
+        self._item_sizes = [(name, item.itemsize) for name, item in self._layout.columns.items()]
         self._batch: list[Block | FarmChange] = []
-        self._frames: list[tuple[Any, ...]] = []
+        self._frames: list[Fields] = []
         self._marks: list[tuple[int, int, int, int]] = []
-        self._series: list[int] = []
-        self._columns: dict[str, list[Any]] = {name: [] for name in self._layout.columns}
 
     def add(self, value: bytes) -> None:
         """Raises ValueError with the cause, and then has added nothing."""
-        schema, fields = decode(value)
+        schema, fields = decode(value, PACKED_VERSIONS)
         if schema == self._layout.schema:
             self._add_frame(fields)
         elif schema == "heartbeat":
@@ -123,41 +137,59 @@ class FeedReader:
         return batch
 
     def _add_frame(self, fields: Fields) -> None:
-        farm, house, sensors, quantities = (
-            fields["farm"],
-            fields["house"],
-            fields["sensor"],
-            fields["quantity"],
-        )
-        if any(len(fields[name]) != len(sensors) for name in ("quantity", *self._columns)):
-            raise ValueError("its columns differ in length")
-        if not CODE.keys() >= set(quantities):
-            raise ValueError(f"unknown quantity {min(set(quantities) - CODE.keys())!r}")
+        size = fields["size"] = _checked_size(fields["sensor"], fields["quantity"])
+        for name, item_size in self._item_sizes:
+            if len(fields[name]) != size * item_size:
+                raise ValueError(_UNEVEN)
         if self._layout.row is READING:  # the one topic that other programs may write to
-            _check_times(fields["time_ms"])
-            if not math.isfinite(sum(fields["value"])):
+            times, values = _unpackers(size)
+            _check_times(times.unpack(fields["time_ms"]))
+            if not math.isfinite(sum(values.unpack(fields["value"]))):
                 raise ValueError("a value is not finite")
-        scalars = [
-            SYMBOLS[name].index(fields[name]) if name in SYMBOLS else fields[name] for name in self._scalars
-        ]
-        id_of = self._names.id
-        self._frames.append((id_of((farm, house)), len(sensors), *scalars))
-        self._series += [id_of((farm, house, *row)) for row in zip(sensors, quantities, strict=True)]
-        for name, column in self._columns.items():
-            column += fields[name]
+        else:
+            for name, texts in SYMBOLS.items():
+                fields[name] = texts.index(fields[name])
+        self._frames.append(fields)
 
     def _end_block(self) -> None:
         if not (self._frames or self._marks):
             return
-        rows = np.empty(len(self._series), self._layout.row)
-        rows["series"] = self._series
-        for name, column in self._columns.items():
-            rows[name] = column
-            column.clear()
-        self._batch.append(
-            Block(np.array(self._frames, self._layout.frame), rows, np.array(self._marks, MARK))
-        )
-        self._frames, self._marks, self._series = [], [], []
+        layout, records, id_of = self._layout, self._frames, self._names.id
+
+        @cache  # a house sends the same series again and again
+        def ids(key: tuple[str, str, str, str]) -> tuple[int, bytes]:
+            farm, house, sensors, quantities = key
+            rows = zip(from_lines(sensors), from_lines(quantities), strict=True)
+            return id_of((farm, house)), np.array([id_of((farm, house, *row)) for row in rows], _ID).tobytes()
+
+        found = list(map(ids, map(itemgetter("farm", "house", "sensor", "quantity"), records)))
+        frames = np.empty(len(records), layout.frame)
+        frames["house"] = [house for house, _ in found]
+        for name in ("size", *layout.scalars):
+            frames[name] = [record[name] for record in records]
+        rows = np.empty(frames["size"].sum(), layout.row)
+        rows["series"] = np.frombuffer(b"".join([series for _, series in found]), _ID)
+        for name, item in layout.columns.items():
+            rows[name] = np.frombuffer(b"".join([record[name] for record in records]), item)
+        self._batch.append(Block(frames, rows, np.array(self._marks, MARK)))
+        self._frames, self._marks = [], []
+
+
+@lru_cache(maxsize=256)
+def _checked_size(sensors: str, quantities: str) -> int:
+    """The number of rows that a frame names."""
+    listed = from_lines(quantities)
+    if len(from_lines(sensors)) != len(listed):
+        raise ValueError(_UNEVEN)
+    if unknown := set(listed) - CODE.keys():
+        raise ValueError(f"unknown quantity {min(unknown)!r}")
+    return len(listed)
+
+
+@lru_cache(maxsize=1024)
+def _unpackers(size: int) -> tuple[Struct, Struct]:
+    """For a frame's times and values. On a few numbers, NumPy would take ten times as long."""
+    return Struct(f"<{size}q"), Struct(f"<{size}d")
 
 
 def _check_times(times_ms: Iterable[int]) -> None:
