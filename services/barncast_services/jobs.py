@@ -23,6 +23,9 @@ from barncast_services import metrics
 Entry: TypeAlias = tuple[int, bytes]
 """A record's offset and value."""
 
+# A dead letter that the broker refused for its size would stop the partition.
+_MAX_CAUSE, _MAX_PAYLOAD_BYTES = 2000, 500_000
+
 logger = structlog.get_logger(__name__)
 
 
@@ -85,6 +88,16 @@ class Job:
             metrics.ALERTS.labels(alert.kind, alert.state).inc()
         return outputs
 
+    def skip_to(self, offset: int, log: str) -> Outputs:
+        """Goes on after records that are gone, and reports them."""
+        cause = (
+            f"{self.name}: offsets {self.next_offset} to {offset - 1} of {log} expired before they were read"
+        )
+        logger.error("records were lost", cause=cause)
+        metrics.DEAD_LETTERS.labels("gap").inc()
+        self._progress.rows["next_offset"] = offset
+        return defaultdict(list, {Topic.DEAD_LETTERS: [DeadLetter("gap", cause, b"")]})
+
     def checkpoint(self) -> list[Message]:
         """The state that has changed. Store it in one transaction with the outputs since the last call."""
         return [
@@ -103,7 +116,8 @@ class Job:
                 except ValueError as error:
                     cause = str(error)
             if cause is not None:
-                letters.append(DeadLetter("unreadable", f"{self.name}, offset {offset}: {cause}", value))
+                cause = f"{self.name}, offset {offset}: {cause[:_MAX_CAUSE]}"
+                letters.append(DeadLetter("unreadable", cause, value[:_MAX_PAYLOAD_BYTES]))
         last_offset = entries[-1][0]
         try:
             outputs = self._pipeline.process(self._reader.take())

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class DeadLetter:
-    kind: Literal["rejected", "late", "unreadable"]
+    kind: Literal["rejected", "late", "unreadable", "gap"]
     cause: str
     payload: bytes
     farm: str = ""

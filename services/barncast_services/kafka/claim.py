@@ -3,13 +3,12 @@
 import asyncio
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
-import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from barncast.stream.stage import Stage, Topic
+from barncast.stream.stage import Outputs, Stage, Topic
 from barncast.wire.message import Message
 from barncast.wire.topics import messages
 from barncast_services import metrics
@@ -21,10 +20,8 @@ from barncast_services.service import Lane
 
 _FETCH_INTERVAL_S = 0.1
 """Fetching more often makes batches small, and each batch has a fixed cost."""
-_COMMIT_RECORDS = 5000
+_COMMIT_RECORDS = 50_000
 _COMMIT_BYTES = 4 * 2**20
-
-logger = structlog.get_logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,8 +31,10 @@ class Workplace:
     cluster: Cluster
     stage: type[Stage]
     consumer: AIOKafkaConsumer
-    lane: Lane
     commit_interval_s: float
+    lane: Lane = field(default_factory=Lane)
+    restoring: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """A restore holds a partition's state twice, so one goes at a time."""
 
 
 class Claim:
@@ -51,17 +50,13 @@ class Claim:
         await keep_going(self._own, stage=self._labels[0], partition=self._labels[1])
 
     async def _own(self) -> None:
-        cluster, stage, consumer = self._place.cluster, self._place.stage, self._place.consumer
+        cluster, consumer = self._place.cluster, self._place.consumer
         consumer.pause(self._partition)
         # The order matters. Only once the last owner is fenced is its state final.
         producer = await start_producer(cluster.broker, "-".join((cluster.prefix, *self._labels)))
         try:
-            job = Job([stage], self._quarantine)
-            with metrics.RESTORE_SECONDS.labels(stage.name).time():
-                values = await latest_values(cluster.broker, [self._beside(state_topic(stage.name))])
-                await self._place.lane.run(lambda: job.restore(values))
-                values.clear()
-            await self._seek(job.next_offset)
+            job = await self._restored_job()
+            await self._seek(job, producer)
             consumer.resume(self._partition)
             self.restored = True
             while True:
@@ -72,11 +67,21 @@ class Claim:
             metrics.LAG.remove(*self._labels)
             await discard(producer)
 
-    async def _seek(self, offset: int) -> None:
-        oldest = (await self._place.consumer.beginning_offsets([self._partition]))[self._partition]
-        if 0 < offset < oldest:
-            logger.error("records expired unread", partition=self._partition, first=offset, last=oldest - 1)
-        self._place.consumer.seek(self._partition, max(offset, oldest))
+    async def _restored_job(self) -> Job:
+        place, job = self._place, Job([self._place.stage], self._quarantine)
+        async with place.restoring:
+            with metrics.RESTORE_SECONDS.labels(job.name).time():
+                values = await latest_values(place.cluster.broker, [self._beside(state_topic(job.name))])
+                await place.lane.run(lambda: job.restore(values))
+        return job
+
+    async def _seek(self, job: Job, producer: AIOKafkaProducer) -> None:
+        consumer, partition = self._place.consumer, self._partition
+        oldest = (await consumer.beginning_offsets([partition]))[partition]
+        if job.next_offset < oldest:
+            self._queue(job, job.skip_to(oldest, f"{partition.topic} partition {partition.partition}"))
+            await self._commit(job, producer)
+        consumer.seek(partition, job.next_offset)
 
     async def _transact(self, job: Job, producer: AIOKafkaProducer) -> None:
         """Works until a commit is due, and commits."""
@@ -96,12 +101,14 @@ class Claim:
             if is_due or self._beside(Topic.ALERTS) in self._unsent:
                 break
         if job.next_offset != first_offset:
-            self._unsent[self._beside(state_topic(job.name))] = await place.lane.run(job.checkpoint)
-            with metrics.COMMIT_SECONDS.labels(job.name).time():
-                await commit(
-                    producer, self._unsent, place.cluster.name(job.name), {self._partition: job.next_offset}
-                )
-            self._unsent.clear()
+            await self._commit(job, producer)
+
+    async def _commit(self, job: Job, producer: AIOKafkaProducer) -> None:
+        self._unsent[self._beside(state_topic(job.name))] = await self._place.lane.run(job.checkpoint)
+        group = self._place.cluster.name(job.name)
+        with metrics.COMMIT_SECONDS.labels(job.name).time():
+            await commit(producer, self._unsent, group, {self._partition: job.next_offset})
+        self._unsent.clear()
 
     async def _fetch(self) -> list[Entry]:
         consumer, partition = self._place.consumer, self._partition
@@ -115,11 +122,13 @@ class Claim:
         return [(record.offset, record.value or b"") for record in records]
 
     def _feed(self, job: Job, entries: list[Entry]) -> None:
-        for topic, outputs in job.feed(entries).items():
-            if outputs:
-                self._unsent[self._beside(topic)] += self._place.cluster.framed(
-                    topic, messages(topic, outputs, job.names)
-                )
+        self._queue(job, job.feed(entries))
+
+    def _queue(self, job: Job, outputs: Outputs) -> None:
+        for topic, items in outputs.items():
+            if items:
+                queue = self._place.cluster.framed(topic, messages(topic, items, job.names))
+                self._unsent[self._beside(topic)] += queue
 
     def _beside(self, topic: str) -> TopicPartition:
         """A farm has the same partition number on every topic."""

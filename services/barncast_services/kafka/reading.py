@@ -23,13 +23,15 @@ def _contains_abort_marker(_: PartitionRecords, batch: Any) -> bool:
 PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
-def committed_consumer(broker: Broker, **options: Any) -> AIOKafkaConsumer:
+def committed_consumer(
+    broker: Broker, auto_offset_reset: str = "earliest", **options: Any
+) -> AIOKafkaConsumer:
     """A consumer that sees only committed transactions, and commits nothing by itself."""
     return AIOKafkaConsumer(
         **broker.client_options(),
         isolation_level="read_committed",
         enable_auto_commit=False,
-        auto_offset_reset="earliest",
+        auto_offset_reset=auto_offset_reset,
         **options,
     )
 

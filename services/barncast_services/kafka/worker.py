@@ -12,8 +12,9 @@ from barncast.stream.stage import Stage
 from barncast_services.kafka.claim import Claim, Workplace
 from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.reading import committed_consumer
-from barncast_services.service import Lane
 
+SESSION_TIMEOUT_MS = 10_000
+"""How long the partitions of a dead worker wait for their next owner."""
 _BROKER_LOST_AFTER_S = 15
 
 logger = structlog.get_logger(__name__)
@@ -29,9 +30,13 @@ class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
         cluster, self._tasks = self._cluster, asyncio.TaskGroup()
         # A group for each stage. In a shared one, two workers could get the same partition number.
         consumer = committed_consumer(
-            cluster.broker, group_id=cluster.name(self.name), heartbeat_interval_ms=1000
+            cluster.broker,
+            group_id=cluster.name(self.name),
+            session_timeout_ms=SESSION_TIMEOUT_MS,
+            heartbeat_interval_ms=SESSION_TIMEOUT_MS // 10,
+            auto_offset_reset="none",  # records that expired unread must be reported, not skipped
         )
-        self._place = Workplace(cluster, self._stage, consumer, Lane(), self._commit_interval_s)
+        self._place = Workplace(cluster, self._stage, consumer, self._commit_interval_s)
         consumer.subscribe([cluster.name(self._stage.source)], listener=self)
         try:
             async with self._tasks:
@@ -54,7 +59,8 @@ class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         # The group gets no heartbeat during this call, so it must return at once.
-        claims = {partition: Claim(self._place, partition) for partition in assigned}
+        used = self._cluster.all_partitions(self._stage.source)
+        claims = {partition: Claim(self._place, partition) for partition in assigned if partition in used}
         self._claims = {
             partition: (claim, self._tasks.create_task(claim.run())) for partition, claim in claims.items()
         }

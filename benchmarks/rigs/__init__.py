@@ -1,0 +1,1 @@
+"""Real brokers, workers and input for benchmarks and fault runs."""
