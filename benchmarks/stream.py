@@ -10,20 +10,18 @@ import contextlib
 import sys
 
 import pandas as pd
+
+from barncast_services.kafka.broker import Broker
+from barncast_services.kafka.cluster import DEFAULT_PARTITIONS
 from streams.contenders import CONTENDERS
 from streams.data import FRAMES, SINGLES
 from streams.local_broker import local_broker
 from streams.trial import started
 
-from barncast_services.kafka.broker import Broker
-from barncast_services.kafka.cluster import DEFAULT_PARTITIONS
-
 SHAPES = {shape.name: shape for shape in (SINGLES, FRAMES)}
 GOALS = {
-    ("singles", "quix"): 4,
-    ("singles", "quix-windows"): 4,
-    ("singles", "faust"): 20,
-    ("frames", "quix"): 2,
+    "singles": {"quix": 4, "quix-by-hand": 4, "faust": 20},
+    "frames": {"quix": 2, "quix-by-hand": 2},
 }
 """How many times cheaper than a peer barncast must be, on a backlog."""
 
@@ -54,7 +52,7 @@ def report(shape, figures):
         return met
     costs = figures.filter(like="µs")
     for peer, ratios in (costs.loc["barncast"] / costs.drop("barncast")).iterrows():
-        goal, verdict = GOALS.get((shape.name, peer)), ""
+        goal, verdict = GOALS[shape.name].get(peer), ""
         line = f"barncast / {peer}: {ratios['backlog µs']:.3f} on a backlog"
         if goal:
             verdict = "met" if ratios["backlog µs"] <= 1 / goal else "SHORT"
@@ -76,10 +74,9 @@ def main() -> int:
     parser.add_argument("--kafka", metavar="HOST:PORT", help="a spare broker; by default one is started")
     options = parser.parse_args()
 
-    verdicts = []
+    contenders, verdicts = [one for one in CONTENDERS if one.name in options.only], []
     with contextlib.nullcontext(options.kafka) if options.kafka else local_broker() as address:
         for shape in map(SHAPES.get, options.shape):
-            contenders = [one for one in CONTENDERS if one.name in options.only and shape in one.shapes]
             figures = asyncio.run(measure(shape, contenders, Broker(address), options))
             verdicts.append(report(shape, figures))
     return int(not all(verdicts))

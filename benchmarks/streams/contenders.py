@@ -1,7 +1,7 @@
 """Who runs the job, and how each is started, fed and checked."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,7 +24,6 @@ class Contender:
     agrees: Callable = peer_agrees
     groups: Mapping[str, Topic] = field(default_factory=lambda: {"{prefix}": Topic.READINGS})
     """Its consumer groups, in the order that a reading passes them."""
-    shapes: Sequence[Shape] = (SINGLES, FRAMES)
     backlog_min: Mapping[Shape, int] = field(default_factory=dict)
     """A shorter stretch, where the whole would take too long."""
 
@@ -40,21 +39,15 @@ CONTENDERS = (
     ),
     Contender(
         "quix",
-        "streams.quix_peer {broker} {prefix} {shape} {folder}",
+        "streams.quix_peer {broker} {prefix} {folder} {shape} windows",
         _PEERS_PYTHON,
-        backlog_min={SINGLES: 30},
+        backlog_min={SINGLES: 30, FRAMES: 120},
     ),
-    Contender(
-        "quix-windows",
-        "streams.quix_peer {broker} {prefix} {shape} {folder} windows",
-        _PEERS_PYTHON,
-        shapes=[SINGLES],
-        backlog_min={SINGLES: 15},
-    ),
+    Contender("quix-by-hand", "streams.quix_peer {broker} {prefix} {folder} {shape} by-hand", _PEERS_PYTHON),
     Contender(
         "faust",
-        "streams.faust_peer {broker} {prefix} {shape} {folder} {partitions}",
-        backlog_min={SINGLES: 5, FRAMES: 60},
+        "streams.faust_peer {broker} {prefix} {folder} {shape} {partitions}",
+        backlog_min={SINGLES: 10, FRAMES: 120},
     ),
     Contender("floor", "streams.floor {broker} {prefix}", minute=avro_minute, agrees=floor_agrees),
 )

@@ -11,7 +11,7 @@ import faust
 from streams.job import COMMIT_INTERVAL_S, add_readings, filter_window, take_frame
 
 
-def main(broker, prefix, shape, folder, partitions):
+def main(broker, prefix, folder, shape, partitions):
     app = faust.App(
         prefix,
         broker=f"kafka://{broker}",

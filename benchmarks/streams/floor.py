@@ -9,9 +9,10 @@ import json
 import sys
 import time
 
+import numpy as np
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from barncast.wire.codec import decode
+from barncast.wire.codec import PACKED_VERSIONS, decode
 from streams.job import COMMIT_INTERVAL_S
 
 
@@ -30,8 +31,8 @@ async def main(broker, prefix):
             while time.monotonic() < due_at:
                 for partition, records in (await consumer.getmany(timeout_ms=500)).items():
                     offsets[partition] = records[-1].offset + 1
-                    for record in records:
-                        total += sum(decode(record.value)[1].get("value", ()))
+                    values = [decode(one.value, PACKED_VERSIONS)[1].get("value", b"") for one in records]
+                    total += np.frombuffer(b"".join(values), "<f8").sum()
                 await asyncio.sleep(0.1)  # small fetches cost more for each record
             if offsets:
                 async with producer.transaction():
