@@ -30,6 +30,10 @@ def run(
     commit_interval_s: Annotated[
         float, typer.Option(min=0.1, max=60, help="With --kafka: between commits. Alarms never wait.")
     ] = 5,
+    schema_registry: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="With --kafka: write the public topics in Confluent's framing."),
+    ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Log only warnings and errors.")] = False,
 ) -> None:
     """Take readings over HTTP, and forecast and alarm as they come."""
@@ -38,6 +42,8 @@ def run(
             raise InputError(f"{service!r} is not a service. Choose from {', '.join(SERVICE_PORTS)}")
     if services and not kafka:
         raise InputError("a service can only run apart on Kafka. Add --kafka HOST:PORT, or name no service")
+    if schema_registry is not None and not kafka:
+        raise InputError("--schema-registry only applies to Kafka's topics. Add --kafka HOST:PORT")
     if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", topic_prefix):
         raise InputError("--topic-prefix: use only letters, digits, '.', '_' and '-'")
     wanted = [service for service in SERVICE_PORTS if not services or service in services]
@@ -55,8 +61,12 @@ def run(
             from barncast_services.kafka.app import run_services
             from barncast_services.kafka.broker import Broker
             from barncast_services.kafka.cluster import open_cluster
+            from barncast_services.kafka.schema_registry import SchemaRegistry
 
+            registry = None if schema_registry is None else SchemaRegistry(schema_registry)
             cluster = asyncio.run(open_cluster(Broker(kafka), topic_prefix, partitions))
+            if registry:
+                cluster = cluster.registered_with(registry)
             run_services(cluster, wanted, farms, listener, commit_interval_s)
         else:
             from barncast_services.embedded.driver import run_embedded

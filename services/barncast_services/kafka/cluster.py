@@ -2,20 +2,31 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import (
+    KafkaConnectionError,
+    KafkaError,
+    NodeNotReadyError,
+    NoError,
+    TopicAlreadyExistsError,
+    for_code,
+)
 from aiokafka.partitioner import murmur2
 
 from barncast.errors import InputError
 from barncast.pipeline import STAGES
 from barncast.stream.stage import Topic
 from barncast.times import HOUR_MS
+from barncast.wire.codec import HEADER_BYTES
 from barncast.wire.message import Message
 from barncast_services.kafka.broker import Broker
+from barncast_services.kafka.diagnosis import diagnose
+from barncast_services.kafka.schema_registry import PUBLIC_SCHEMAS, SchemaRegistry
 
 DEFAULT_PARTITIONS = 12
 _CONNECT_DEADLINE_S = 10
@@ -35,11 +46,10 @@ async def admin_client(broker: Broker) -> AsyncIterator[AIOKafkaAdminClient]:
             async with asyncio.timeout(_CONNECT_DEADLINE_S):
                 await admin.start()
         except (KafkaError, OSError, ValueError):
-            raise InputError(
-                f"no Kafka broker answers at {broker.address}. "
-                "Check --kafka HOST:PORT, or start a local broker with `make kafka`"
-            ) from None
+            raise InputError(await diagnose(broker)) from None
         yield admin
+    except (KafkaConnectionError, NodeNotReadyError):  # at an address that the first broker gave
+        raise InputError(await diagnose(broker)) from None
     finally:
         await admin.close()
 
@@ -49,6 +59,7 @@ class Cluster:
     broker: Broker
     prefix: str
     partitions: int
+    confluent_headers: Mapping[Topic, bytes] = field(default_factory=dict, hash=False)
 
     def name(self, topic: str) -> str:
         return f"{self.prefix}.{topic}"
@@ -59,9 +70,17 @@ class Cluster:
     def all_partitions(self, topic: str) -> list[TopicPartition]:
         return [self.partition(topic, number) for number in range(self.partitions)]
 
+    def registered_with(self, registry: SchemaRegistry) -> Self:
+        """Registers the public topics' schemas. The result writes those topics in Confluent's framing."""
+        headers = {topic: registry.register(self.name(topic), name) for topic, name in PUBLIC_SCHEMAS.items()}
+        return replace(self, confluent_headers=headers)
+
     def framed(self, topic: Topic, messages: list[Message]) -> list[Message]:
         """A topic's messages as they go to the broker."""
-        return messages
+        header = self.confluent_headers.get(topic)
+        if header is None:
+            return messages
+        return [Message(key, header + value[HEADER_BYTES:]) for key, value in messages]
 
     def partition_of(self, farm: str) -> int:
         """What Kafka's default partitioner would choose for a key that is the farm's id alone."""
