@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from rigs.brokers import Brokers
-from rigs.logs import recorded_log
-
 from barncast.stream.stage import Topic
 from barncast.wire.message import Message
 from faulty import kinds
 from faulty.expiry import offsets_past_retention
 from faulty.run import Damage, Output, Run
 from faulty.sabotage import Point
+from rigs.brokers import Brokers
+from rigs.logs import recorded_log
 
 Fault = Callable[[Run], Awaitable[None]]
 

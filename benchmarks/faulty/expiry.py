@@ -1,12 +1,12 @@
 """Records that expire before a stage has read them. They are gone, so the test is the report."""
 
 from aiokafka.admin import RecordsToDelete
-from rigs.logs import committed_offsets
 
 from barncast.stream.stage import Topic
 from barncast_services.kafka.cluster import admin_client
 from barncast_services.kafka.reading import read_to_end
 from faulty.run import Run
+from rigs.logs import committed_offsets
 
 
 async def offsets_past_retention(run: Run) -> bool:

@@ -6,16 +6,17 @@ import signal
 
 from aiokafka.admin import NewPartitions
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from rigs.logs import committed_offsets
 
 from barncast.pipeline import STAGES
 from barncast.stream.stage import Topic
 from barncast.wire.codec import decode, encode
 from barncast.wire.message import Message
+from barncast_services.catalogue import STAGE_SERVICES
 from barncast_services.kafka.cluster import admin_client, state_topic
 from barncast_services.kafka.reading import read_to_end
-from faulty.run import SERVICES, Run
+from faulty.run import Run
 from faulty.sabotage import UNLUCKY_VALUE, Point
+from rigs.logs import committed_offsets
 
 _COMPACT_SOON = {
     "cleanup.policy": "compact",
@@ -26,7 +27,7 @@ _COMPACT_SOON = {
 
 
 async def kill(run: Run, service: str | None = None) -> None:
-    service = service or run.random.choice(SERVICES)
+    service = service or run.random.choice(STAGE_SERVICES)
     await asyncio.sleep(run.random.uniform(0, 1))
     worker, _ = run.workers[service].pop()
     await worker.stop(signal.SIGKILL)
@@ -34,7 +35,7 @@ async def kill(run: Run, service: str | None = None) -> None:
 
 
 async def kill_in_transaction(run: Run, service: str | None = None, point: Point | None = None) -> None:
-    service = service or run.random.choice(SERVICES)
+    service = service or run.random.choice(STAGE_SERVICES)
     _, sabotage = run.workers[service][0]
     sabotage.arm(point or _some_point(run, service), signal.SIGKILL)
     await run.feed_until(sabotage.has_struck, f"{service} to die in a transaction")
@@ -43,7 +44,7 @@ async def kill_in_transaction(run: Run, service: str | None = None, point: Point
 
 async def freeze_and_wake(run: Run) -> None:
     """A worker stops in a transaction, and wakes after another has committed on all its partitions."""
-    service = run.random.choice(SERVICES)
+    service = run.random.choice(STAGE_SERVICES)
     frozen, sabotage = run.workers[service][0]
     sabotage.arm(_some_point(run, service), signal.SIGSTOP)
     await run.feed_until(sabotage.has_struck, f"{service} to freeze")
@@ -61,7 +62,7 @@ async def freeze_and_wake(run: Run) -> None:
 
 
 async def join_and_leave(run: Run) -> None:
-    service = run.random.choice(SERVICES)
+    service = run.random.choice(STAGE_SERVICES)
     run.start(service)
     await _one_leaves(run, service)
 

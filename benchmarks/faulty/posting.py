@@ -14,9 +14,6 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import httpx
-from rigs.brokers import Brokers, until
-from rigs.logs import committed_values
-from rigs.workers import Worker
 
 from barncast.pipeline import STAGES
 from barncast.stream.stage import Outputs, Topic
@@ -27,6 +24,9 @@ from barncast_services.clock import wall_clock_ms
 from barncast_services.jobs import Job, Quarantine
 from barncast_services.kafka.cluster import open_cluster
 from faulty.run import Damage
+from rigs.brokers import Brokers, until
+from rigs.logs import committed_values
+from rigs.workers import Worker, kafka_options
 
 _MAX_POSTS = 40_000
 
@@ -108,7 +108,7 @@ def _count_readings(log: list[bytes], confirmed: int, damage: Damage) -> None:
 
 async def kill_ingest(brokers: Brokers, kills: int, seed: int, folder: Path, damage: Damage) -> None:
     cluster = await open_cluster(brokers.broker, f"faults-{uuid.uuid4().hex[:8]}", 1)
-    arguments = ["ingest", "--kafka", cluster.broker.address, "--topic-prefix", cluster.prefix]
+    arguments = ["ingest", *kafka_options(cluster)]
     gateway = _Gateway(arguments, folder / f"{cluster.prefix}-ingest.log", seed)
     try:
         await gateway.through([_Gateway.kill] * kills)

@@ -9,21 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from rigs.brokers import Brokers, until
-from rigs.logs import committed_offsets, committed_values
-from rigs.workers import Worker
-
 from barncast.pipeline import STAGES
 from barncast.stream.stage import Topic
 from barncast.wire.codec import decode
 from barncast.wire.message import Message
-from barncast_services.catalogue import SERVICE_PORTS
+from barncast_services.catalogue import STAGE_SERVICES
 from barncast_services.kafka.cluster import open_cluster
 from barncast_services.kafka.log import KafkaLog
 from barncast_services.kafka.reading import read_to_end
 from faulty.sabotage import Sabotage
+from rigs.brokers import Brokers, until
+from rigs.logs import committed_offsets, committed_values
+from rigs.workers import Worker, kafka_options
 
-SERVICES = [service for service in SERVICE_PORTS if service != "ingest"]
 _PARTITIONS = 3
 _COMPARED = (Topic.WINDOWS, Topic.FILTERED, Topic.DERIVED, Topic.CLIMATE, Topic.FORECASTS, Topic.ALERTS)
 
@@ -56,14 +54,14 @@ class Run:
         transactions: bool = True,
     ) -> None:
         self.brokers, self.random = brokers, random.Random(seed)
-        self.workers: dict[str, list[tuple[Worker, Sabotage]]] = {service: [] for service in SERVICES}
+        self.workers: dict[str, list[tuple[Worker, Sabotage]]] = {service: [] for service in STAGE_SERVICES}
         self.poison: list[bytes] = []
         self.unsent, self._slice = list(log), len(log) // slices + 1
         self._folder, self._transactions = folder, transactions
 
     async def __aenter__(self) -> Self:
         self.cluster = await open_cluster(self.brokers.broker, f"faults-{uuid.uuid4().hex[:8]}", _PARTITIONS)
-        for service in SERVICES:
+        for service in STAGE_SERVICES:
             self.start(service)
         return self
 
@@ -74,14 +72,7 @@ class Run:
 
     def start(self, service: str) -> Worker:
         cluster, sabotage = self.cluster, Sabotage(self._transactions)
-        options = [
-            "--kafka",
-            cluster.broker.address,
-            "--topic-prefix",
-            cluster.prefix,
-            "--commit-interval-s",
-            "0.3",
-        ]
+        options = [*kafka_options(cluster), "--commit-interval-s", "0.3"]
         worker = Worker([service, *options], self._folder / f"{cluster.prefix}-{service}.log", sabotage)
         self.workers[service].append((worker, sabotage))
         return worker

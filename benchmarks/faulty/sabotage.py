@@ -8,13 +8,13 @@ from enum import IntEnum
 from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition
-from rigs.workers import PROCESSES
 
 from barncast.pipeline import STAGES
 from barncast.stream.block import Block
 from barncast.stream.stage import Topic
 from barncast_services.kafka import claim, producing, worker
 from barncast_services.kafka.reading import committed_consumer
+from rigs.workers import PROCESSES
 
 UNLUCKY_VALUE = 13.131313
 """A reading with this value makes its stages raise, after they have changed their state."""

@@ -11,11 +11,16 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from barncast_services.cli import main
+from barncast_services.kafka.cluster import Cluster
 from rigs.brokers import free_port, until
 
 # Forked from a process that has loaded everything, so that hundreds of restarts take minutes.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["rigs.preloaded"])
+
+
+def kafka_options(cluster: Cluster) -> list[str]:
+    return ["--kafka", cluster.broker.address, "--topic-prefix", cluster.prefix]
 
 
 def _run(arguments: list[str], log: Path, prepare: Callable[[], None] | None) -> None:

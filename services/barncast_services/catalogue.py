@@ -9,3 +9,5 @@ SERVICE_PORTS = {
     "alert": 8005,
 }
 """Default ports differ, so that one worker of each can share a machine."""
+
+STAGE_SERVICES = [service for service in SERVICE_PORTS if service != "ingest"]

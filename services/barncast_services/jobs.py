@@ -84,6 +84,10 @@ class Job:
         metrics.RECORDS.labels(self.name).inc(len(entries))
         for letter in outputs.get(Topic.DEAD_LETTERS, ()):
             metrics.DEAD_LETTERS.labels(letter.kind).inc()
+        if late := [letter for letter in outputs.get(Topic.DEAD_LETTERS, ()) if letter.kind == "late"]:
+            logger.warning(
+                "readings came too late to be used", count=len(late), first=late[0].payload.decode()
+            )
         for alert in outputs.get(Topic.ALERTS, ()):
             metrics.ALERTS.labels(alert.kind, alert.state).inc()
         return outputs

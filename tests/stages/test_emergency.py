@@ -99,3 +99,12 @@ def test_it_needs_no_other_stage_and_says_what_where_and_since_when():
         "House h1 (north): too hot: 36.2 °C against the emergency limit of 35.0 °C, "
         "since 10:00 CEST on 31 Mar."
     )
+
+
+@pytest.mark.parametrize(("behind", "expected"), [(20, 1), (2 * 24 * 60, 0)])
+def test_a_slow_clock_does_not_hide_heat_but_old_readings_are_no_news(behind, expected):
+    timeline = Timeline(house())
+    timeline.live(20)
+    for minute in (0, 1):
+        timeline.send(minute - behind, 40, sensor="b")
+    assert len(emergencies(timeline)) == expected

@@ -118,3 +118,27 @@ def test_an_alarm_ends_with_the_batch():
     timeline.configure(house(ended="2026-03-30"))
     timeline.live(26)
     assert timeline.records(Topic.ALERTS)[-1]["message"].endswith("26.0 °C, and the limit no longer applies.")
+
+
+def test_losing_the_warm_sensor_neither_clears_the_alarm_nor_hides_the_next():
+    timeline = Timeline(house())
+    for _ in range(4):
+        timeline.send(timeline.now, 31, sensor="warm")
+        timeline.live(22)
+    timeline.live(*[22] * 20)
+    assert timeline.alerts("high") == [(15, "high", "raised")]
+    timeline.live(*[24.9] * 4, *[22] * 4)
+    assert [state for _, _, state in timeline.alerts("high")] == ["raised", "cleared", "raised", "cleared"]
+
+
+def test_a_breach_from_before_an_outage_does_not_shorten_the_delay_after_it():
+    timeline = Timeline(house())
+    timeline.live(24.2, 23.2, *[None] * 100, 24.3, 20, 20)
+    assert timeline.alerts("high") == []
+
+
+def test_a_sensor_that_wakes_with_a_zero_raises_nothing():
+    timeline = Timeline(house())
+    timeline.live(20, 20, 20, *[None] * 20, 0, None, None, None, 20, 20)
+    assert timeline.values()[120]["quality"] == "spike"
+    assert timeline.alerts("low") == []

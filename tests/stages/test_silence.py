@@ -65,13 +65,23 @@ def test_a_silent_farm_pages_once_and_a_house_that_stays_away_gets_its_own_alarm
 @pytest.mark.parametrize(
     ("lost", "alive", "alarm"),
     [
-        (B, A, ("h1", "b", "", "warning")),
-        (A, HUMIDITY, ("h1", "a", "temperature_c", "major")),
+        (B, A, ("h1", "b", "", "major")),
+        (B, HUMIDITY, ("h1", "b", "", "critical")),
+        (B | HUMIDITY, A, ("h1", "b", "", "warning")),
+        (A, HUMIDITY, ("h1", "a", "temperature_c", "critical")),
         (OTHER_HOUSE, A, ("h2", "", "", "critical")),
         (STATION, A, ("", "weather station", "", "warning")),
         (A, STATION, ("h1", "", "", "critical")),
     ],
-    ids=["sensor", "quantity", "house", "station", "the station is no sign of life"],
+    ids=[
+        "thermometer",
+        "last thermometer",
+        "other sensor",
+        "quantity",
+        "house",
+        "station",
+        "the station is no sign of life",
+    ],
 )
 def test_what_stops_alone_is_named(lost, alive, alarm):
     timeline = Timeline()
@@ -94,7 +104,7 @@ def test_a_sensor_that_is_slow_by_habit_is_raised_only_when_it_stops():
         timeline.send(timeline.now, 10, "nh3_ppm", "analyser")
         report(timeline, timeline.now + 40, A)
     report(timeline, 400, A)
-    assert silences(timeline) == [(260, "raised", "h1", "analyser", "", "warning")]
+    assert silences(timeline) == [(220, "raised", "h1", "analyser", "", "warning")]
 
 
 def test_a_house_left_with_a_slow_sensor_does_not_page_after_every_reading():
@@ -104,7 +114,7 @@ def test_a_house_left_with_a_slow_sensor_does_not_page_after_every_reading():
     raised = [
         (sensor, severity) for _, state, _, sensor, _, severity in silences(timeline) if state == "raised"
     ]
-    assert raised == [("", "critical"), ("", "critical"), ("a", "warning")]
+    assert raised == [("", "critical")] * 4 + [("a", "critical")]
 
 
 def test_a_gateway_that_only_repeats_itself_is_silent():
@@ -123,7 +133,42 @@ def test_a_slow_clock_is_not_silence():
     assert silences(timeline) == []
 
 
-def test_an_empty_house_only_warns():
-    timeline = Timeline(house(ended="2026-03-30"))
-    timeline.live(20, every=20)
-    assert silences(timeline) == [(15, "raised", "h1", "", "", "warning")]
+def test_a_quarter_hour_sensor_with_jitter_soon_stops_raising_alarms():
+    timeline = Timeline()
+    for index in range(96):
+        timeline.live(20, every=15 + (0.4, -0.4, 0.2)[index % 3])
+    assert [minute for minute, *_ in silences(timeline) if minute > 40] == []
+
+
+def test_a_failing_link_does_not_teach_patience():
+    timeline = Timeline()
+    report(timeline, 60, A)
+    timeline.wait(120)
+    timeline.live(20, 20, every=60)
+    assert [one[0] for one in silences(timeline) if one[1] == "raised"] == [70, 135, 195]
+
+
+def test_a_sensor_whose_readings_are_always_late_is_reported():
+    timeline = Timeline()
+    while timeline.now < 60:
+        timeline.send(timeline.now, 60, "humidity_pct")
+        timeline.send(timeline.now - 12, 31, sensor="b")
+        timeline.wait(timeline.now + 5)
+    assert silences(timeline) == [(15, "raised", "h1", "b", "", "critical")]
+    assert "check its clock" in timeline.records(Topic.ALERTS)[0]["message"]
+
+
+def test_nothing_is_expected_of_a_controller_that_sends_only_changes():
+    timeline = Timeline()
+    report(timeline, 20, A, {"sensor": "controller", "quantity": "fans_running"})
+    report(timeline, 300, A)
+    assert silences(timeline) == []
+
+
+def test_timers_run_again_once_a_clock_that_was_ahead_is_put_right():
+    timeline = Timeline()
+    timeline.down(10_000)
+    timeline.send(0, 20)
+    timeline.down(5)
+    timeline.wait(60)
+    assert [one[:2] for one in silences(timeline)] == [(20, "raised")]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from barncast.alerts.events import Event, excess
+from barncast.alerts.events import REPLACED, RETIRED, Event, excess
 from barncast.arrays import Ints, Record, Records, kernel
 from barncast.quantities import TEMPERATURE
 from barncast.stream.state import blank_row
@@ -18,29 +18,40 @@ BREACH = blank_row(
     limit=np.full(2, np.nan),
     since_ms=np.full(2, NEVER),  # the first window beyond the limit
     beyond_ms=np.full(2, NEVER),  # the latest one
-    raised=np.zeros(2, np.int8),
+    open_ms=np.full(2, NEVER),  # the start of the open alarm
+    latest_sensors=np.int32(0),  # how many made the latest value
+    sensors=np.zeros(2, np.int32),  # how many made the last value beyond the limit of the open alarm
+    raised=np.zeros(2, np.int8),  # the breach that began at `since_ms` has its alarm
 )
-CHECK = np.dtype([("series", "i8"), ("time_ms", "i8"), ("value", "f8"), ("limit", "f8", 2)])
+CHECK = np.dtype(
+    [("series", "i8"), ("time_ms", "i8"), ("sensors", "i8"), ("value", "f8"), ("limit", "f8", 2)]
+)
 
 
 @kernel
 def take_value(check: Record, quantity: int, breach: Record, events: list[Event]) -> None:
     if check.time_ms > raise_at_ms(breach, quantity):
         _raise(check.series, quantity, breach, events)  # for all that is known, it lasted through the gap
-    breach.time_ms, breach.value = check.time_ms, check.value
+    was_beyond = (breach.beyond_ms[0] == breach.time_ms, breach.beyond_ms[1] == breach.time_ms)
+    breach.time_ms, breach.value, breach.latest_sensors = check.time_ms, check.value, check.sensors
     for side in range(2):
         limit = breach.limit[side] = check.limit[side]
         beyond = excess(check.value, limit, side)
         hysteresis = _HYSTERESIS_C if quantity == TEMPERATURE else _GAS_HYSTERESIS * limit
         if beyond > 0:
-            breach.beyond_ms[side] = check.time_ms
-            if breach.since_ms[side] == NEVER:
+            dipped_long = not was_beyond[side] and check.time_ms - breach.beyond_ms[side] > 2 * _delay_ms(
+                quantity
+            )
+            if breach.since_ms[side] == NEVER or (dipped_long and not breach.raised[side]):
                 breach.since_ms[side] = check.time_ms
-        elif beyond <= -hysteresis or np.isinf(limit):
+            breach.beyond_ms[side] = check.time_ms
             if breach.raised[side]:
-                since_ms = breach.since_ms[side]
-                events.append(Event(check.series, side, False, check.time_ms, since_ms, check.value, limit))
+                breach.sensors[side] = check.sensors
+        elif beyond <= -hysteresis or np.isinf(limit):
             breach.since_ms[side], breach.raised[side] = NEVER, False
+            # With a sensor lost, the mean may only look better, so the alarm stays open.
+            if check.sensors >= breach.sensors[side] or np.isinf(limit):
+                _clear(check.series, side, check.time_ms, 0, breach, events)
         elif not breach.raised[side] and check.time_ms - breach.beyond_ms[side] > _delay_ms(quantity):
             breach.since_ms[side] = NEVER  # a shorter dip does not restart the delay
     if check.time_ms >= raise_at_ms(breach, quantity):
@@ -94,5 +105,29 @@ def raise_at_ms(breach: Record, quantity: int) -> int:
 @kernel
 def _raise(series: int, quantity: int, breach: Record, events: list[Event]) -> None:
     side, time_ms = _waiting_side(breach), raise_at_ms(breach, quantity)
-    breach.raised[side] = True
-    events.append(Event(series, side, True, time_ms, breach.since_ms[side], breach.value, breach.limit[side]))
+    _clear(series, side, time_ms, REPLACED, breach, events)
+    since_ms = breach.open_ms[side] = breach.since_ms[side]
+    breach.raised[side], breach.sensors[side] = True, breach.latest_sensors
+    events.append(Event(series, side, True, time_ms, since_ms, breach.value, breach.limit[side], 0))
+
+
+@kernel
+def _clear(series: int, side: int, time_ms: int, note: int, breach: Record, events: list[Event]) -> None:
+    if breach.open_ms[side] != NEVER:
+        events.append(
+            Event(series, side, False, time_ms, breach.open_ms[side], breach.value, breach.limit[side], note)
+        )
+        breach.open_ms[side] = NEVER
+
+
+@kernel
+def drop_timers(end: Record, order: Records, breaches: Records, events: list[Event]) -> None:
+    """An end with a time retires the house, which also clears its alarms."""
+    for place in range(order[end.house].rank, order[end.house].end):
+        breach = breaches[order[place].id]
+        for side in range(2):
+            if end.to_ms:
+                _clear(order[place].id, side, end.to_ms, RETIRED, breach, events)
+                breach.raised[side] = False
+            if not breach.raised[side]:
+                breach.since_ms[side] = NEVER

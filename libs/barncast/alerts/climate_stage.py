@@ -5,17 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from barncast.alerts.alert import Alert
-from barncast.alerts.breach import BREACH, CHECK, raise_at_ms, run_timers, take_value
+from barncast.alerts.breach import BREACH, CHECK, drop_timers, raise_at_ms, run_timers, take_value
 from barncast.alerts.events import Event, no_events
 from barncast.alerts.limits import LIMITED, climate_limits
 from barncast.alerts.wording import Wording
 from barncast.arrays import Ints, Records, kernel
 from barncast.farms.config import FarmChange
 from barncast.farms.registry import Registry
+from barncast.quantities import QUANTITIES
 from barncast.stream.block import HEARTBEAT, Block, Quality
+from barncast.stream.clock import CLOCK, tick
 from barncast.stream.names import Names
 from barncast.stream.stage import Stage, Topic
-from barncast.stream.state import Singleton, Table, blank_row
+from barncast.stream.state import Singleton, Table
 from barncast.times import FOREVER, NEVER
 
 
@@ -27,7 +29,7 @@ class ClimateAlerts(Stage):
     def __init__(self, names: Names) -> None:
         super().__init__(names)
         self._registry = self.state["farms"] = Registry(names)
-        self._clock = self.state["clock"] = Singleton(blank_row(now_ms=NEVER))
+        self._clock = self.state["clock"] = Singleton(CLOCK)
         self._breaches = self.state["breaches"] = Table(names, BREACH)
         self._wording = Wording(names, self._registry)
 
@@ -42,6 +44,8 @@ class ClimateAlerts(Stage):
         frames = block.frames.take(block.frame_of_row[rows])
         checks = np.empty(len(rows), CHECK)
         checks["series"], checks["value"] = block.rows["series"][rows], block.rows["value"][rows]
+        quantity_in_frame = block.frame_of_row * len(QUANTITIES) + nodes["quantity"]
+        checks["sensors"] = np.bincount(quantity_in_frame)[quantity_in_frame[rows]] - 1
         checks["time_ms"] = frames["time_ms"]
         checks["limit"] = np.stack(climate_limits(frames, nodes["quantity"][rows]), axis=1)
 
@@ -89,13 +93,9 @@ def _watch(
             break
         mark = marks[index]
         if mark.house != HEARTBEAT:
-            for place in range(order[mark.house].rank, order[mark.house].end):
-                breach = breaches[order[place].id]
-                for side in range(2):
-                    if not breach.raised[side]:
-                        breach.since_ms[side] = NEVER
+            drop_timers(mark, order, breaches, events)
             continue
-        clock.now_ms = max(clock.now_ms, mark.to_ms)
+        tick(clock, mark)
         if clock.now_ms >= next_due_ms:
             next_due_ms = run_timers(clock.now_ms, grace_ms, nodes, order, breaches, events)
     return events

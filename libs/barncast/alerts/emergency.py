@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from barncast.alerts.events import Event, excess
+from barncast.alerts.events import REPLACED, RETIRED, Event, excess
 from barncast.arrays import Floats, Record, Records, kernel
 from barncast.stream.state import blank_row
 from barncast.times import FOREVER, MINUTE_MS, NEVER
@@ -42,19 +42,27 @@ def check_emergency(
                 since_ms = min(since_ms, earlier_ms)
             if since_ms != FOREVER:
                 if open_ms != NEVER:  # an old alarm must not hide a new emergency
-                    events.append(Event(house, side, False, time_ms, open_ms, value, limit))
+                    events.append(Event(house, side, False, time_ms, open_ms, value, limit, REPLACED))
                 alarm.since_ms[side], alarm.unconfirmed[side] = (
                     max(min(since_ms, time_ms), open_ms + 1),
                     False,
                 )
-                events.append(Event(house, side, True, time_ms, alarm.since_ms[side], value, limit))
+                events.append(Event(house, side, True, time_ms, alarm.since_ms[side], value, limit, 0))
         elif open_ms != NEVER:
             unsafe_ms = _latest_unsafe_ms(order[house], order, probes, limit, side)
             if unsafe_ms < open_ms:
                 alarm.since_ms[side], alarm.unconfirmed[side] = NEVER, False
-                events.append(Event(house, side, False, time_ms, open_ms, value, limit))
+                events.append(Event(house, side, False, time_ms, open_ms, value, limit, 0))
             elif time_ms - unsafe_ms > _LOST_MS:
                 alarm.unconfirmed[side] = True
+
+
+@kernel
+def retire_emergencies(house: int, time_ms: int, alarm: Record, events: list[Event]) -> None:
+    for side in range(2):
+        if alarm.since_ms[side] != NEVER:
+            events.append(Event(house, side, False, time_ms, alarm.since_ms[side], np.nan, np.nan, RETIRED))
+            alarm.since_ms[side], alarm.unconfirmed[side] = NEVER, False
 
 
 @kernel

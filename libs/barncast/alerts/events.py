@@ -9,6 +9,15 @@ from barncast.arrays import kernel
 LOW, HIGH, SILENT = 0, 1, 2
 """An event's cause. LOW and HIGH also index whatever is kept for each side of a range."""
 
+REPLACED = 1
+"""Cleared only because a new alarm takes its place."""
+RETIRED = 2
+"""Cleared because its house is no longer listed."""
+BEHIND = 4
+"""Not silent, but too late to be used."""
+THERMOMETER, LAST_THERMOMETER = 8, 16
+"""What a silent sensor takes with it."""
+
 
 class Event(NamedTuple):
     node: int
@@ -19,12 +28,14 @@ class Event(NamedTuple):
     since_ms: int
     value: float
     limit: float
+    note: int
+    """A sum of the flags above."""
 
 
 @kernel
 def no_events() -> list[Event]:
     """An empty list whose type the compiler knows."""
-    return [Event(0, 0, False, 0, 0, np.nan, np.nan) for _ in range(0)]
+    return [Event(0, 0, False, 0, 0, np.nan, np.nan, 0) for _ in range(0)]
 
 
 @kernel

@@ -5,20 +5,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from barncast.alerts.alert import Alert
-from barncast.alerts.emergency import EMERGENCY, PROBE, check_emergency
+from barncast.alerts.contacts import CONTACT, hear
+from barncast.alerts.emergency import EMERGENCY, PROBE, check_emergency, retire_emergencies
 from barncast.alerts.events import SILENT, Event, no_events
 from barncast.alerts.limits import emergency_limits
-from barncast.alerts.silence import CONTACT, hear, raise_overdue
+from barncast.alerts.silence import raise_overdue, stop_expecting
 from barncast.alerts.wording import Wording
 from barncast.arrays import Floats, Ints, Records, kernel
 from barncast.farms.config import FarmChange
 from barncast.farms.registry import Registry
 from barncast.quantities import TEMPERATURE
 from barncast.stream.block import HEARTBEAT, Block
+from barncast.stream.clock import CLOCK, tick
 from barncast.stream.names import Names
 from barncast.stream.stage import Stage, Topic
-from barncast.stream.state import Singleton, Table, blank_row
-from barncast.times import NEVER
+from barncast.stream.state import Singleton, Table
+from barncast.times import HOUR_MS, NEVER, STEP_MS
+
+_STILL_NEWS_MS = HOUR_MS
+"""A thermometer whose clock is this far behind its house can still raise an emergency."""
 
 
 class ReadingAlerts(Stage):
@@ -29,7 +34,7 @@ class ReadingAlerts(Stage):
     def __init__(self, names: Names) -> None:
         super().__init__(names)
         self._registry = self.state["farms"] = Registry(names)
-        self._clock = self.state["clock"] = Singleton(blank_row(now_ms=NEVER, listening_ms=NEVER))
+        self._clock = self.state["clock"] = Singleton(CLOCK)
         self._contacts = self.state["contacts"] = Table(names, CONTACT)
         self._probes = self.state["probes"] = Table(names, PROBE)
         self._emergencies = self.state["emergencies"] = Table(names, EMERGENCY)
@@ -48,6 +53,7 @@ class ReadingAlerts(Stage):
         limits = np.empty((len(series), 2))
         limits[is_temperature] = np.stack(emergency_limits(context), axis=1)
 
+        everyone, listening_ms = np.arange(len(self.names)), self._clock.rows["listening_ms"][0]
         events = _watch(
             block.rows,
             limits,
@@ -55,7 +61,8 @@ class ReadingAlerts(Stage):
             block.bounds[block.marks["at"]],
             self.names.nodes,
             self.names.order,
-            self._registry.silence_ms(np.arange(len(self.names))),
+            self._registry.silence_ms(everyone),
+            self._registry.grace_ms(everyone),
             self._clock.rows,
             self._contacts.rows,
             self._probes.rows,
@@ -65,8 +72,10 @@ class ReadingAlerts(Stage):
         alarmed = np.array([event.node for event in events], np.int64)
         for changed in (series, of_row["parent"], of_row["house"], of_row["farm"], ended, alarmed):
             self._contacts.touch(changed)
+        if self._clock.rows["listening_ms"][0] != listening_ms:  # the clock may have gone back
+            self._contacts.touch(everyone[self._contacts.rows["heard_ms"][everyone] != NEVER])
         self._probes.touch(series[is_temperature])
-        self._emergencies.touch(of_row["house"][is_temperature])
+        self._emergencies.touch(np.concatenate((of_row["house"][is_temperature], ended)))
         for event in events:
             yield (
                 Topic.ALERTS,
@@ -83,6 +92,7 @@ def _watch(
     nodes: Records,
     order: Records,
     silence_ms: Ints,
+    grace_ms: Ints,
     clocks: Records,
     contacts: Records,
     probes: Records,
@@ -99,22 +109,27 @@ def _watch(
             # A repeat confirms nothing, and a sensor whose clock has stopped is as good as silent.
             if reading.time_ms <= contacts[series].newest_ms:
                 continue
-            heard_ms = max(reading.time_ms, clock.now_ms)
-            hear(series, reading.time_ms, heard_ms, silence_ms[series], nodes, contacts, events)
+            heard_ms, house = max(reading.time_ms, clock.now_ms), nodes[series].house
+            behind_ms = min(contacts[house].newest_ms, clock.now_ms) - reading.time_ms
+            is_late = behind_ms >= STEP_MS + grace_ms[series]
+            hear(series, reading.time_ms, heard_ms, is_late, silence_ms[series], nodes, contacts, events)
             next_due_ms = min(next_due_ms, heard_ms + silence_ms[series])
-            if nodes[series].quantity == TEMPERATURE:
-                check_emergency(reading, nodes[series].house, limits[row], order, probes, emergencies, events)
+            if nodes[series].quantity == TEMPERATURE and behind_ms <= _STILL_NEWS_MS:
+                check_emergency(reading, house, limits[row], order, probes, emergencies, events)
         start = end
         if index == len(marks):
             break
         mark = marks[index]
         if mark.house != HEARTBEAT:
-            for place in range(order[mark.house].rank, order[mark.house].end):
-                contacts[order[place].id].heard_ms = NEVER
+            stop_expecting(mark, order, contacts, events)
+            if mark.to_ms:
+                retire_emergencies(mark.house, mark.to_ms, emergencies[mark.house], events)
             continue
-        if mark.from_ms > clock.now_ms:  # nobody listened in between, so no sensor is to blame
-            clock.listening_ms = mark.from_ms
-        clock.now_ms = max(clock.now_ms, mark.to_ms)
+        if tick(clock, mark):
+            next_due_ms = NEVER
+            for contact in contacts:
+                contact.heard_ms = min(contact.heard_ms, clock.now_ms)
+                contact.back_ms = min(contact.back_ms, clock.now_ms)
         if clock.now_ms >= next_due_ms:
             next_due_ms = raise_overdue(clock, nodes, order, contacts, silence_ms, events)
     return events

@@ -6,56 +6,12 @@ the parent's own alarm, which is soon due, stands in for it.
 
 import numpy as np
 
-from barncast.alerts.events import SILENT, Event
+from barncast.alerts.contacts import clear, patience_ms
+from barncast.alerts.events import BEHIND, LAST_THERMOMETER, RETIRED, SILENT, THERMOMETER, Event
 from barncast.arrays import Ints, Record, Records, kernel
-from barncast.quantities import QUANTITIES, Role
-from barncast.stream.names import FARM, HOUSE, SERIES
-from barncast.stream.state import blank_row
-from barncast.times import FOREVER, HOUR_MS, NEVER
-
-_LONGEST_INTERVAL_MS = HOUR_MS
-_UNKNOWN = -1
-_IS_STATE = np.array([quantity.role is Role.STATE for quantity in QUANTITIES])
-
-CONTACT = blank_row(
-    newest_ms=NEVER,  # the time of its newest reading
-    heard_ms=NEVER,  # when that came; NEVER while nothing is expected of it
-    gap_ms=_UNKNOWN,  # before that reading
-    interval_ms=_UNKNOWN,  # the shorter of the last two gaps
-    since_ms=NEVER,  # the start of its open alarm
-    back_ms=NEVER,  # the end of its last silence, which restarts the timers of all below it
-)
-
-
-@kernel
-def hear(
-    node: int,
-    time_ms: int,
-    heard_ms: int,
-    silence_ms: int,
-    nodes: Records,
-    contacts: Records,
-    events: list[Event],
-) -> None:
-    """Notes a reading at its series and all above, and clears their alarms."""
-    while node >= 0:
-        contact = contacts[node]
-        if contact.since_ms != NEVER:
-            events.append(Event(node, SILENT, False, heard_ms, contact.since_ms, np.nan, np.nan))
-            contact.since_ms, contact.back_ms = NEVER, heard_ms
-        elif nodes[node].depth == FARM and heard_ms - contact.heard_ms >= _patience_ms(
-            nodes[node], contact, silence_ms
-        ):
-            contact.back_ms = heard_ms  # its alarm went to its only house
-        contact.heard_ms = max(contact.heard_ms, heard_ms)
-        if time_ms > contact.newest_ms:
-            if contact.newest_ms != NEVER:
-                gap_ms = min(time_ms - contact.newest_ms, _LONGEST_INTERVAL_MS)
-                contact.interval_ms, contact.gap_ms = min(gap_ms, contact.gap_ms), gap_ms
-            contact.newest_ms = time_ms
-        if nodes[node].depth == HOUSE and nodes[node].outdoors:
-            return  # the weather station says nothing about the houses
-        node = nodes[node].parent
+from barncast.quantities import TEMPERATURE
+from barncast.stream.names import FARM, HOUSE
+from barncast.times import FOREVER, NEVER
 
 
 @kernel
@@ -79,7 +35,10 @@ def raise_overdue(
         if due_ms <= clock.now_ms and raise_ms != FOREVER:
             contact = contacts[node]
             contact.since_ms = contact.heard_ms
-            events.append(Event(node, SILENT, True, raise_ms, contact.since_ms, np.nan, np.nan))
+            contact.note = BEHIND * contact.behind + _thermometers(
+                node, silence_ms[node], nodes, order, contacts
+            )
+            events.append(Event(node, SILENT, True, raise_ms, contact.since_ms, np.nan, np.nan, contact.note))
         elif due_ms != FOREVER:
             next_due_ms = min(next_due_ms, due_ms)
             if nodes[order[place].id].depth == HOUSE and not nodes[node].outdoors:
@@ -91,8 +50,7 @@ def raise_overdue(
 def _deadline_ms(node: int, listening_ms: int, nodes: Records, contacts: Records, silence_ms: int) -> int:
     """FOREVER if nothing is expected of the name, or an alarm already covers it."""
     contact, name = contacts[node], nodes[node]
-    # Many controllers send a state only when it changes.
-    if contact.heard_ms == NEVER or (name.depth == SERIES and _IS_STATE[name.quantity]):
+    if contact.heard_ms == NEVER:
         return FOREVER
     start_ms = max(contact.heard_ms, listening_ms)
     while node >= 0:
@@ -100,13 +58,27 @@ def _deadline_ms(node: int, listening_ms: int, nodes: Records, contacts: Records
             return FOREVER
         start_ms = max(start_ms, contacts[node].back_ms)
         node = nodes[node].parent
-    return start_ms + _patience_ms(name, contact, silence_ms)
+    return start_ms + patience_ms(name, contact, silence_ms)
 
 
 @kernel
-def _patience_ms(name: Record, contact: Record, silence_ms: int) -> int:
-    """What reports slowly by habit, such as a shared gas analyser, may miss one reading."""
-    interval_ms = contact.interval_ms
-    if interval_ms == _UNKNOWN and (name.depth > HOUSE or name.outdoors):
-        interval_ms = _LONGEST_INTERVAL_MS  # a new sensor gets the benefit of the doubt; a house does not
-    return interval_ms * 5 // 2 if interval_ms >= silence_ms else silence_ms
+def _thermometers(node: int, silence_ms: int, nodes: Records, order: Records, contacts: Records) -> int:
+    """The flag for a sensor or series that measured temperature, or 0."""
+    had_one, others_go_on, house = False, False, order[nodes[node].house]
+    for place in range(house.rank, house.end):
+        heard_ms = contacts[order[place].id].heard_ms
+        if nodes[order[place].id].quantity == TEMPERATURE and heard_ms != NEVER:
+            had_one |= order[node].rank <= place < order[node].end
+            others_go_on |= heard_ms >= contacts[node].heard_ms + silence_ms // 2
+    return had_one * (THERMOMETER if others_go_on else LAST_THERMOMETER)
+
+
+@kernel
+def stop_expecting(end: Record, order: Records, contacts: Records, events: list[Event]) -> None:
+    """Drops a house's timers. An end with a time retires the house, which also clears its alarms."""
+    for place in range(order[end.house].rank, order[end.house].end):
+        contact = contacts[order[place].id]
+        contact.heard_ms = NEVER
+        if end.to_ms and contact.since_ms != NEVER:
+            contact.note += RETIRED
+            clear(order[place].id, end.to_ms, contact, events)

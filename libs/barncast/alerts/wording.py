@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-import numpy as np
-
 from barncast.alerts.alert import Alert, Kind, Severity
-from barncast.alerts.events import HIGH, Event
+from barncast.alerts.events import BEHIND, HIGH, LAST_THERMOMETER, REPLACED, RETIRED, THERMOMETER, Event
 from barncast.farms.registry import Registry
-from barncast.farms.species import Mode
 from barncast.quantities import CODE, QUANTITIES, Quantity
 from barncast.stream.names import FARM, HOUSE, OUTDOORS, SERIES, Names
 from barncast.times import SECOND_MS
@@ -38,15 +35,20 @@ class Wording:
         path = self.names.paths[event.node]
         sensor, quantity = (*path, "", "", "")[2:4]
         outdoors = path[1:2] == (OUTDOORS,)
-        severity: Severity = "major" if quantity == "temperature_c" else "warning"
+        severity: Severity = "major" if event.note & THERMOMETER else "warning"
+        if event.note & LAST_THERMOMETER or (len(path) <= HOUSE and not outdoors):
+            severity = "critical"
         what = f"{QUANTITIES[CODE[quantity]].label} readings" if len(path) == SERIES else "readings"
         if len(path) == FARM and event.raised:
             what += " from any house"
         elif len(path) > HOUSE and (sensor or len(path) < SERIES):
             what += f" from sensor {sensor}" if sensor else " from the unnamed sensor"
-        if len(path) <= HOUSE and not outdoors and not self._is_empty(event):
-            severity = "critical"
-        text = f"no {what} since {self._since(event)}" if event.raised else f"{what} are back"
+        if not event.raised:
+            text = f"{what} are back"
+        elif event.note & BEHIND:
+            text = f"{what} have come too late to be used since {self._since(event)}; check its clock"
+        else:
+            text = f"no {what} since {self._since(event)}"
         return self._alert(
             event, sensor or (_STATION if outdoors else ""), quantity, "silence", severity, text
         )
@@ -66,10 +68,8 @@ class Wording:
             text = f"{verdict}: {value} against {limit}, since {self._since(event)}"
         elif math.isinf(event.limit):
             text = f"{quantity.label} is {value}, and the {limit_name} no longer applies"
-        elif (event.value < event.limit) if above else (event.value > event.limit):
-            text = f"{quantity.label} is back {'below' if above else 'above'} {limit}, at {value}"
         else:
-            text = "a new emergency alarm takes the place of this one"
+            text = f"{quantity.label} is back {'below' if above else 'above'} {limit}, at {value}"
         return self._alert(event, "", name, kind, severity, text)
 
     def _alert(
@@ -77,6 +77,10 @@ class Wording:
     ) -> Alert:
         path = self.names.paths[event.node]
         farm, house = (*path, "")[:2]
+        if event.note & REPLACED:
+            text = "a new alarm takes the place of this one"
+        elif event.note & RETIRED:
+            text = "it is no longer listed under this farm"
         if len(path) == FARM:
             place = f"Farm {farm}"
         elif house == OUTDOORS:
@@ -101,14 +105,6 @@ class Wording:
     def _since(self, event: Event) -> str:
         zone = ZoneInfo(self.registry.farm(self.names.paths[event.node][0]).timezone or "UTC")
         return datetime.fromtimestamp(event.since_ms // SECOND_MS, zone).strftime("%H:%M %Z on %d %b")
-
-    def _is_empty(self, event: Event) -> bool:
-        """Whether the house, or every house of the farm, is known to have had no animals."""
-        span = self.names.order[event.node]
-        below = self.names.order["id"][span["rank"] : span["end"]]
-        houses = below[(self.names.nodes["depth"][below] == HOUSE) & ~self.names.nodes["outdoors"][below]]
-        modes = self.registry.context(houses, np.full(len(houses), event.since_ms))["mode"]
-        return bool((modes == Mode.EMPTY).all())
 
 
 def _amount(value: float, quantity: Quantity) -> str:

@@ -10,6 +10,7 @@ from barncast.stream.state import blank_row
 from barncast.times import HOUR_MS, NEVER, STEP_MS
 
 _BRIDGED_INTERVALS = 3
+_SPIKES_AFTER_A_GAP = 4  # much can change unseen, but a sensor that wakes may first send rubbish
 _LONGEST_INTERVAL_MS = HOUR_MS
 _SPIKE, _BRIDGED = int(Quality.SPIKE), int(Quality.BRIDGED)
 
@@ -74,16 +75,18 @@ def _take_window(
 
     if not settings.smoothed:
         kalman.level = window.last
-    elif gap_ms > (_BRIDGED_INTERVALS + 1) * rhythm.interval_ms:
-        start(kalman, window["mean"], settings.start_r)
+        return
+    is_afresh = gap_ms > (_BRIDGED_INTERVALS + 1) * rhythm.interval_ms
+    # A second outlier in a row is believed, so the filter cannot stay on a wrong level.
+    if not was_suspect and not np.isnan(kalman.level):
+        gate = spike_gate(kalman, settings.least_spike * (_SPIKES_AFTER_A_GAP if is_afresh else 1))
+        rhythm.suspect = _leave_out_spike(window, kalman.level, gate, row)
+    if np.isnan(row.trusted):
+        return
+    if is_afresh:
+        start(kalman, row.trusted, settings.start_r)
     else:
-        # A second outlier in a row is believed, so the filter cannot stay on a wrong level.
-        if not was_suspect:
-            rhythm.suspect = _leave_out_spike(
-                window, kalman.level, spike_gate(kalman, settings.least_spike), row
-            )
-        if not np.isnan(row.trusted):
-            update(kalman, row.trusted, gap_ms / STEP_MS, settings.start_r)
+        update(kalman, row.trusted, gap_ms / STEP_MS, settings.start_r)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """`barncast replay`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -34,6 +35,10 @@ def replay(
     from barncast_services.replay.driver import OnKafka, Replay
 
     configure_logs(quiet=True)
+    for name in {"SIGTERM", "SIGHUP"} & set(
+        dir(signal)
+    ):  # like Ctrl-C, so that services and files are cleared up
+        signal.signal(getattr(signal, name), signal.default_int_handler)
     job = Replay(
         files=files,
         out=out,

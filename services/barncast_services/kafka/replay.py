@@ -18,7 +18,7 @@ from barncast.times import DAY_MS
 from barncast.wire.feeds import FeedReader
 from barncast.wire.public import read_alert, read_forecasts
 from barncast.wire.topics import messages
-from barncast_services.catalogue import SERVICE_PORTS
+from barncast_services.catalogue import STAGE_SERVICES
 from barncast_services.ingest.service import NotStoredError
 from barncast_services.kafka.broker import Broker
 from barncast_services.kafka.cluster import Cluster, admin_client, open_cluster
@@ -27,7 +27,7 @@ from barncast_services.kafka.reading import committed_consumer, read_to_end
 from barncast_services.replay.results import Results
 from barncast_services.web import LOOPBACK, listen
 
-_FINAL_MARKER = messages(Topic.READINGS, [heartbeat(0, 0)], Names())[0]
+_FINAL_MARKER = messages(Topic.READINGS, [heartbeat(0, 1)], Names())[0]
 """A heartbeat from the past changes nothing, and every stage passes it on, on every partition."""
 _STALL_DEADLINE_S = 300
 
@@ -53,7 +53,7 @@ async def replay_on_kafka(cluster: Cluster, workers: int, log: Iterable[Batch], 
 @contextlib.asynccontextmanager
 async def _services(cluster: Cluster, workers: int, tasks: asyncio.TaskGroup) -> AsyncIterator[None]:
     running, ports = [], []
-    for service in [service for service in SERVICE_PORTS if service != "ingest"] * workers:
+    for service in STAGE_SERVICES * workers:
         with listen(0) as free:
             ports.append(free.getsockname()[1])
         running.append(tasks.create_task(_run_service(cluster, service, ports[-1])))

@@ -49,6 +49,8 @@ class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
     def waiting_for(self) -> str | None:
         if self._claims is None:
             return "joining its consumer group"
+        if not self._place.consumer.partitions_for_topic(topic := self._cluster.name(self._stage.source)):
+            return f"the topic {topic}, which is gone"
         for partition, (claim, _) in self._claims.items():
             if not claim.restored:
                 return f"restoring partition {partition.partition}"

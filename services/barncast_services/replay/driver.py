@@ -21,7 +21,7 @@ from barncast.stream.stage import Batch
 from barncast_services.clock import wall_clock_ms
 from barncast_services.replay.report import Report
 from barncast_services.replay.results import Results
-from barncast_services.replay.tables import Tables
+from barncast_services.replay.tables import Tables, draft_of
 
 _BLOCK_READINGS = 50_000
 
@@ -53,7 +53,8 @@ class Replay:
             notes.append(f"The topics are {cluster.prefix}.*, and their records expire in a day.")
 
         names, directory, console = Names(), Directory(self.farms), Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        progress = Progress(console=console, transient=True, disable=not console.is_terminal)
+        with progress, draft_of(self.out, self.files) as draft:
             task = progress.add_task("Reading", total=None)
             readings, rejected = read_files(
                 self.files, names, directory, self.timezone, wall_clock_ms(), self.date_order
@@ -64,7 +65,7 @@ class Replay:
             def show_progress(time_ms: int) -> None:
                 progress.update(task, completed=int(readings["time_ms"].searchsorted(time_ms)))
 
-            with Tables(self.out, names, self.horizons_min, rejected, self.files) as tables:
+            with Tables(draft, names, self.horizons_min, rejected) as tables:
                 results = Results(names, tables, report, show_progress)
                 if self.kafka:
                     asyncio.run(
@@ -74,7 +75,7 @@ class Replay:
                     pipeline = Pipeline(names)
                     for batch in self._log(readings, names):
                         results.add(pipeline.process(batch))
-                results.finish(self.out / "report.html")
+                results.finish(draft / "report.html")
         if not len(readings):
             cause = (
                 f"{rejected[0].file}, line {rejected[0].line}: {rejected[0].cause}" if rejected else "no rows"

@@ -55,13 +55,14 @@ class Report:
         self._names, self._directory, self._zone = names, directory, zone
         self._reading_count, self._rejected = len(readings), rejected
         nodes = names.nodes
-        indoors = readings.compress(~nodes["outdoors"][readings["series"]])
         spans = (
-            pd.Series(indoors["time_ms"])
-            .groupby(nodes["house"][indoors["series"]])
+            pd.Series(readings["time_ms"])
+            .groupby(nodes["house"][readings["series"]])
             .agg(["min", "max", "size"])
         )
-        self._houses = spans.iloc[np.argsort(names.order["rank"][spans.index])]
+        outdoors = nodes["outdoors"][spans.index]
+        self._places = spans.iloc[np.lexsort((names.order["rank"][spans.index], outdoors))]
+        self._houses = self._places.iloc[: np.count_nonzero(~outdoors)]
         self._charted = self._houses.iloc[:_CHARTED_HOUSES]
         self._stretches: list[pd.DataFrame] = []
         self._forecasts: defaultdict[int, dict[str, Trajectory]] = defaultdict(dict)
@@ -132,10 +133,17 @@ class Report:
     def _house_rows(self) -> list[dict[str, Any]]:
         alarms = Counter((alert.farm, alert.house) for alert in self._raised)
         rows = []
-        for house_id, first_ms, last_ms, readings in self._houses.iloc[:_LISTED_ROWS].itertuples():
+        for house_id, first_ms, last_ms, readings in self._places.iloc[:_LISTED_ROWS].itertuples():
             farm, house = self._names.paths[house_id]
             period = local_times([first_ms, last_ms], self._zone_of(farm))
-            rows.append({"farm": farm, "house": house, "period": period, "zone": self._zone_of(farm)})
+            rows.append(
+                {
+                    "farm": farm,
+                    "house": house or "weather station",
+                    "period": period,
+                    "zone": self._zone_of(farm),
+                }
+            )
             rows[-1] |= {"readings": readings, "alarms": alarms[farm, house]}
         return rows
 

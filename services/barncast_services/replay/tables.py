@@ -2,9 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -30,25 +31,27 @@ _HEADERS = {
 _QUALITIES = pa.array(QUALITY_TEXT)
 
 
+@contextmanager
+def draft_of(folder: Path, inputs: Sequence[Path]) -> Iterator[Path]:
+    """A folder whose files move to `folder` at the end, so that a broken-off run leaves no half results."""
+    for path in inputs:
+        if path.resolve() in [(folder / name).resolve() for name in _HEADERS]:
+            raise InputError(f"--out: the results would overwrite the input {path}. Choose another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
+        yield Path(draft)
+        for file in Path(draft).iterdir():
+            file.replace(folder / file.name)
+
+
 class Tables(ExitStack):
     def __init__(
-        self,
-        folder: Path,
-        names: Names,
-        horizons_min: Sequence[int],
-        rejected: Iterable[RejectedLine],
-        inputs: Sequence[Path],
+        self, folder: Path, names: Names, horizons_min: Sequence[int], rejected: Iterable[RejectedLine]
     ) -> None:
         super().__init__()
         self._names, self._horizons_min = names, np.array(horizons_min)
         self._places: list[str] = []
         self._place_cells = pa.array([], pa.string())
-        for path in inputs:
-            if path.resolve() in [(folder / name).resolve() for name in _HEADERS]:
-                raise InputError(
-                    f"--out: the results would overwrite the input {path}. Choose another folder"
-                )
-        folder.mkdir(parents=True, exist_ok=True)
         self._files = {name: self.enter_context((folder / name).open("wb")) for name in _HEADERS}
         for name, header in _HEADERS.items():
             self._files[name].write(f"{header}\n".encode())
