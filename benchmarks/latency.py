@@ -15,8 +15,9 @@ from barncast.times import SECOND_MS, STEP_MS, iso
 from barncast.wire.public import read_alert
 from barncast_services.catalogue import STAGE_SERVICES
 from barncast_services.clock import wall_clock_ms
-from barncast_services.kafka.cluster import Cluster, open_cluster
+from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.reading import committed_consumer
+from barncast_services.kafka.setup import open_cluster
 from rigs.brokers import Brokers
 from rigs.fleet import LEVELS, Fleet
 from rigs.goals import at_most
@@ -102,15 +103,14 @@ async def main(folder: Path) -> bool:
             tasks.create_task(load.read_alerts(cluster)),
         ]
 
-        # Long enough for every house to have reported, and then for all their windows to close and be forecast.
+        # Long enough for every house to report, and then for all their windows to close and be forecast.
         window_end_s = 60 + -(wall_clock_ms() + 60 * SECOND_MS) % STEP_MS / SECOND_MS
         met = [verdict("All services", await load.latencies_s(window_end_s + 100))]
         assert await workers["forecast"].metric("barncast_records_total") >= HOUSES, "no window was forecast"
         print(f"Cores used, at {load.posts / (time.monotonic() - started):.0f} posts a second:")
         for name, worker in workers.items():
-            print(
-                f"  {name:10}{await worker.metric('process_cpu_seconds_total') / (time.monotonic() - started):.2f}"
-            )
+            cpu_s = await worker.metric("process_cpu_seconds_total")
+            print(f"  {name:10}{cpu_s / (time.monotonic() - started):.2f}")
         for name in ("aggregate", "filter", "derive", "forecast"):
             await workers.pop(name).stop()
         met.append(verdict("Only ingest and alert", await load.latencies_s(60)))

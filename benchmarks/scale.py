@@ -1,4 +1,4 @@
-"""`make bench-scale`: CPU, memory, bytes and restore time for each house, with the real services and broker."""
+"""`make bench-scale`: CPU, memory, bytes and restore time for each house."""
 
 import asyncio
 import sys
@@ -6,6 +6,8 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+
+from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
 from barncast.pipeline import STAGES
 from barncast.stream.stage import Topic
@@ -15,9 +17,10 @@ from barncast.wire.snapshots import read_state, state_message
 from barncast.wire.topics import messages
 from barncast_services.catalogue import STAGE_SERVICES
 from barncast_services.jobs import Job, Quarantine
-from barncast_services.kafka.cluster import Cluster, open_cluster, state_topic
+from barncast_services.kafka.cluster import Cluster, state_topic
 from barncast_services.kafka.log import KafkaLog
 from barncast_services.kafka.producing import deliver, discard, start_producer
+from barncast_services.kafka.setup import open_cluster
 from rigs.brokers import Brokers, until
 from rigs.fleet import Fleet
 from rigs.goals import at_most
@@ -25,7 +28,7 @@ from rigs.logs import START_MS
 from rigs.workers import Worker, kafka_options
 
 MINUTES, WARM_UP_MINUTES = 30, 7
-HISTORY_DAYS, RESTORED_HOUSES = 11, 1000
+HISTORY_DAYS, FEW_HOUSES, RESTORED_HOUSES = 11, 12, 1000
 WINDOW_MINUTES = STEP_MS // MINUTE_MS
 
 
@@ -71,12 +74,13 @@ async def under_load(cluster: Cluster, houses: int, folder: Path) -> dict[str, t
     }
 
 
-def one_house() -> tuple[Counter[str], dict[bytes | None, bytes]]:
-    """Once its history is full: the bytes that a window adds to each topic, and the whole state.
+def at_live_pace() -> tuple[Counter[str], Counter[str], list[bytes]]:
+    """With a full history: the bytes for a house and window by topic, plain and stored; and the state.
 
-    State is saved after every reading, as it is at live pace.
+    State is saved after each minute's readings. A batch holds only these few houses, so it compresses less
+    than those of a large fleet.
     """
-    fleet, job, state, written = Fleet(1, START_MS), Job(STAGES, Quarantine()), {}, Counter[str]()
+    fleet, job, state = Fleet(FEW_HOUSES, START_MS), Job(STAGES, Quarantine()), {}
 
     def feed(batch: list) -> dict[str, list[Message]]:
         log = messages(Topic.READINGS, batch, fleet.names)
@@ -86,27 +90,25 @@ def one_house() -> tuple[Counter[str], dict[bytes | None, bytes]]:
             topic: messages(topic, outputs[topic], job.names) for topic in outputs
         }
         for message in saved:
-            stage, _, record = read_state(message.value)
-            if record.owner:  # the rest is once for a partition
-                topics.setdefault(state_topic(stage), []).append(message)
+            topics.setdefault(state_topic(read_state(message.value)[0]), []).append(message)
         return topics | {Topic.READINGS: log}
 
     history = HISTORY_DAYS * DAY_MS // MINUTE_MS
     feed([*fleet.farms(), *(block for minute in range(history) for block in fleet.minute(minute))])
+    plain, stored, windows = Counter[str](), Counter[str](), FEW_HOUSES * 60 / WINDOW_MINUTES
     for minute in range(history, history + 60):
-        for block in fleet.minute(minute):
-            for topic, queue in feed([block]).items():
-                written[topic] += (
-                    sum(len(key) + len(value) for key, value in queue if key) * WINDOW_MINUTES / 60
-                )
-    return written, state
+        for topic, queue in feed(fleet.minute(minute)).items():
+            if queue := [message for message in queue if message.key]:  # heartbeats come once for a partition
+                batch = DefaultRecordBatchBuilder(2, DefaultRecordBatch.CODEC_LZ4, 1, 0, 0, 0, 2**20)
+                for offset, (key, value) in enumerate(queue):
+                    batch.append(offset, 0, key, value, [])
+                plain[topic] += batch.size() / windows
+                stored[topic] += len(batch.build()) / windows
+    return plain, stored, list(state.values())
 
 
-async def restore_seconds(
-    cluster: Cluster, state: dict[bytes | None, bytes], folder: Path
-) -> dict[str, float]:
-    """By service, from its start to ready, with that one house's state under many names."""
-    records = [record for record in map(read_state, state.values()) if len(record[2].owner) == 2]
+async def restore_seconds(cluster: Cluster, records: list, folder: Path) -> dict[str, float]:
+    """By service, from its start to ready, with one house's state under many names."""
     producer = await start_producer(cluster.broker)
     for farm, house in Fleet(RESTORED_HOUSES, START_MS).places:
         queues: dict = {}
@@ -127,31 +129,35 @@ async def restore_seconds(
 
 
 async def main(folder: Path) -> bool:
-    written, state = one_house()
-    print("Bytes for a house and window, before compression")
-    print(*(f"  {topic:22}{size:8,.0f}" for topic, size in sorted(written.items()) if size), sep="\n")
-    print(f"Whole state of a house: {sum(map(len, state.values())) / 1000:.0f} kB\n", flush=True)
+    plain, stored, state = at_live_pace()
+    print(f"{'Bytes a house and window':26}{'plain':>8}{'stored':>8}")
+    print(*(f"{topic:26}{plain[topic]:8,.0f}{stored[topic]:8,.0f}" for topic in sorted(plain)), sep="\n")
+    print(f"Whole state of a house: {sum(map(len, state)) / FEW_HOUSES / 1000:.0f} kB\n", flush=True)
+    one_house = [record for record in map(read_state, state) if record[2].owner == ("farm0", "house0")]
     async with Brokers(folder, 1) as brokers:
         small, large = [
             await under_load(await open_cluster(brokers.broker, f"scale-{houses}"), houses, folder)
             for houses in (1000, 10_000)
         ]
-        restore = await restore_seconds(await open_cluster(brokers.broker, "restore"), state, folder)
+        restore = await restore_seconds(await open_cluster(brokers.broker, "restore"), one_house, folder)
 
     print(f"{'':10}{'CPU µs a house and window':>28}{'kB a house':>12}{'restore, s':>12}")
     print(f"{'houses':10}{'1,000':>14}{'10,000':>14}{'10,000':>12}{RESTORED_HOUSES:12,}")
     for name in STAGE_SERVICES:
         cpu_s, memory = large[name]
-        print(
-            f"{name:10}{small[name][0] * 1e6:14.0f}{cpu_s * 1e6:14.0f}{memory / 1000:12.1f}{restore[name]:12.1f}"
-        )
+        cpu = f"{small[name][0] * 1e6:14.0f}{cpu_s * 1e6:14.0f}"
+        print(f"{name:10}{cpu}{memory / 1000:12.1f}{restore[name]:12.1f}")
     growth = sum(cpu_s for cpu_s, _ in large.values()) / sum(cpu_s for cpu_s, _ in small.values()) - 1
-    state_kb = sum(size for topic, size in written.items() if topic.startswith(state_topic(""))) / 1000
+    plain_kb, stored_kb = (
+        sum(sizes[state_topic(stage.name)] for stage in STAGES) / 1000 for sizes in (plain, stored)
+    )
     return all(
         [
             at_most("\nGrowth of CPU for each house", growth * 100, 20, "%"),
             at_most("Memory for a house", sum(memory for _, memory in large.values()) / 1000, 500, "kB"),
-            at_most("State written for a house and window", state_kb, 10, "kB"),
+            at_most(
+                f"State written for a house and window ({plain_kb:.1f} kB before LZ4)", stored_kb, 10, "kB"
+            ),
         ]
     )
 

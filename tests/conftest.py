@@ -1,4 +1,3 @@
-import os
 import shutil
 import socket
 import subprocess
@@ -10,18 +9,12 @@ import pytest
 from hypothesis import settings
 
 from barncast_services.kafka.broker import Broker
-from processes import Server, free_port, wait_until
+from processes import Server, free_port, require, require_kafka, wait_until
 
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-
-
-def require(present, reason):
-    """Skips on a user's machine, and fails in CI."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +27,7 @@ def shared():
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
     """A real Kafka, started once for the run."""
-    require(shutil.which("java") and shutil.which("mvn"), "Kafka needs java and mvn on the PATH")
+    require_kafka()
     folder, port = tmp_path_factory.mktemp("kafka"), free_port()
     log = folder / "broker.log"
 
@@ -59,7 +52,7 @@ def prefix():
     return f"test-{uuid.uuid4().hex[:8]}"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def anyio_backend():
     return "asyncio"
 

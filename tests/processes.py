@@ -1,5 +1,7 @@
 """Helpers for tests that start real processes."""
 
+import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,6 +10,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import httpx
+import pytest
 
 BARNCAST = (sys.executable, "-m", "barncast_services")
 
@@ -62,3 +65,13 @@ class Server:
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
         return self.process.wait(60)
+
+
+def require(present, reason):
+    """Skips on a user's machine, and fails in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require_kafka():
+    require(shutil.which("java") and shutil.which("mvn"), "Kafka needs java and mvn on the PATH")

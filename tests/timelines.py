@@ -9,7 +9,7 @@ from barncast.stream.names import Names
 from barncast.stream.stage import Topic
 from barncast.times import MINUTE_MS
 from barncast.wire.codec import decode, encode
-from barncast.wire.feeds import FeedReader, farm_message
+from barncast.wire.feeds import FeedReader, end_message, farm_message
 from barncast.wire.topics import messages
 
 START_MS = int(datetime(2026, 3, 31, 8, tzinfo=UTC).timestamp() * 1000)
@@ -61,8 +61,8 @@ class Timeline:
                 self.send(self.now, value, **series)
             self.wait(self.now + every)
 
-    def end(self, house="h1", farm="north"):
-        self.log.append(encode("end", {"farm": farm, "house": house}))
+    def end(self, house="h1", farm="north", retire=False):
+        self.log.append(end_message(farm, house, retired_ms=at(self.now) * retire).value)
 
     def _beat(self, start, end):
         self.log.append(encode("heartbeat", {"from_ms": at(start), "to_ms": at(end)}))

@@ -22,7 +22,7 @@ from barncast.wire.codec import encode
 from barncast_services.charts.points import house_points
 from barncast_services.clock import wall_clock_ms
 from barncast_services.jobs import Job, Quarantine
-from barncast_services.kafka.cluster import open_cluster
+from barncast_services.kafka.setup import open_cluster
 from faulty.run import Damage
 from rigs.brokers import Brokers, until
 from rigs.logs import committed_values

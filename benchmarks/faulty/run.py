@@ -14,9 +14,9 @@ from barncast.stream.stage import Topic
 from barncast.wire.codec import decode
 from barncast.wire.message import Message
 from barncast_services.catalogue import STAGE_SERVICES
-from barncast_services.kafka.cluster import open_cluster
 from barncast_services.kafka.log import KafkaLog
 from barncast_services.kafka.reading import read_to_end
+from barncast_services.kafka.setup import open_cluster
 from faulty.sabotage import Sabotage
 from rigs.brokers import Brokers, until
 from rigs.logs import committed_offsets, committed_values

@@ -59,6 +59,16 @@ def test_an_edited_config_takes_effect_at_the_next_start(run, config):
     assert house["species"] == "duck"
 
 
+def test_a_house_that_joins_a_farm_leaves_no_alarm_behind(run):
+    server = run("--quiet")
+    server.post(45, 45, minutes_ago=30)
+    wait_until(lambda: alarms(server, "emergency"))
+    server.stop()
+    server = run()
+    wait_until(lambda: alarms(server, "emergency")[0]["cleared"])
+    wait_until(lambda: [one["farm"] for one in server.http.get("/v1/houses").json()["houses"]] == ["north"])
+
+
 def test_nothing_is_confirmed_unless_it_is_stored(run, tmp_path):
     server = run()
     with closing(sqlite3.connect(tmp_path / "data/barncast.sqlite", isolation_level=None)) as database:

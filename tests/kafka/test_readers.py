@@ -17,10 +17,11 @@ from barncast.stream.stage import Topic
 from barncast.wire.codec import decode
 from barncast.wire.message import Message
 from barncast_services.kafka.broker import Broker
-from barncast_services.kafka.cluster import Cluster, open_cluster
+from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.faust_codec import BarncastCodec
 from barncast_services.kafka.reading import read_to_end
 from barncast_services.kafka.schema_registry import SchemaRegistry
+from barncast_services.kafka.setup import open_cluster
 from processes import barncast, free_port, wait_until
 from timelines import Timeline, house, run_stages
 

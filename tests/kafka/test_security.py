@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import serialization
 
 from barncast.errors import InputError
 from barncast_services.kafka.broker import Broker
-from barncast_services.kafka.cluster import open_cluster
+from barncast_services.kafka.setup import open_cluster
 from processes import barncast, free_port, wait_until
 
 ROOT = Path(__file__).parents[2]

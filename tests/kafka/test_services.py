@@ -91,4 +91,4 @@ def test_another_partition_count_is_refused(service, cluster):
         "--port",
         0,
     )
-    assert "has 3 partitions, not 4" in barncast("run", "filter", *options).stderr
+    assert "use 3 partitions, not 4" in barncast("run", "filter", *options).stderr

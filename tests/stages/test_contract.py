@@ -31,11 +31,11 @@ def rough_timeline(seed):
     while timeline.now < 240:
         timeline.wait(timeline.now + rng.choice([0.3, 1, 2.5, 4]))
         if rng.random() < 0.01:
-            timeline.down(timeline.now + 40)
+            timeline.down(timeline.now + rng.choice([40, 40, -20]))
         if rng.random() < 0.03:
             timeline.configure(house(placed="2026-03-20"), id="south", grace_s=int(rng.integers(0, 200)))
         if rng.random() < 0.01:
-            timeline.end(*HOUSES[rng.integers(len(HOUSES))][::-1])
+            timeline.end(*HOUSES[rng.integers(len(HOUSES))][::-1], retire=rng.random() < 0.5)
         for index in rng.permutation(len(HOUSES)):
             farm, name = place = HOUSES[index]
             if rng.random() < 0.08:

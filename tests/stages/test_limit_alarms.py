@@ -142,3 +142,17 @@ def test_a_sensor_that_wakes_with_a_zero_raises_nothing():
     timeline.live(20, 20, 20, *[None] * 20, 0, None, None, None, 20, 20)
     assert timeline.values()[120]["quality"] == "spike"
     assert timeline.alerts("low") == []
+
+
+def test_retiring_a_house_clears_all_its_alarms():
+    timeline = Timeline(house())
+    timeline.live(37, 37, 37)
+    timeline.wait(40)
+    timeline.end(retire=True)
+    timeline.wait(100)
+    cleared = [
+        (minute, kind)
+        for minute, kind, state in timeline.alerts("emergency", "high", "silence")
+        if state == "cleared"
+    ]
+    assert cleared == [(40, "emergency"), (40, "high"), (40, "silence")]

@@ -4,6 +4,7 @@ import numpy as np
 
 from barncast.arrays import Bools, Ints, Records, kernel
 from barncast.stream.block import HEARTBEAT
+from barncast.stream.clock import tick
 from barncast.stream.state import blank_row
 from barncast.times import FOREVER, NEVER
 
@@ -66,7 +67,8 @@ def close_windows(
             break
         mark = marks[index]
         if mark.house == HEARTBEAT:
-            now_ms = clock[0].now_ms = max(clock[0].now_ms, mark.to_ms)
+            tick(clock[0], mark)
+            now_ms = clock[0].now_ms
             if now_ms >= next_due_ms:
                 next_due_ms = FOREVER
                 for slot in range(len(oldest)):

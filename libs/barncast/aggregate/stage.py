@@ -13,11 +13,12 @@ from barncast.arrays import Floats, Ints, Records, kernel, run_starts
 from barncast.farms.config import FarmChange
 from barncast.farms.registry import Registry
 from barncast.stream.block import READING, WINDOW, WINDOW_FRAME, Block
+from barncast.stream.clock import CLOCK
 from barncast.stream.letters import DeadLetter
 from barncast.stream.names import Names
 from barncast.stream.stage import Stage, Topic
-from barncast.stream.state import Singleton, Table, blank_row
-from barncast.times import NEVER, STEP_MS, iso
+from barncast.stream.state import Singleton, Table
+from barncast.times import STEP_MS, iso
 
 
 class Aggregate(Stage):
@@ -28,7 +29,7 @@ class Aggregate(Stage):
     def __init__(self, names: Names) -> None:
         super().__init__(names)
         self._registry = self.state["farms"] = Registry(names)
-        self._clock = self.state["clock"] = Singleton(blank_row(now_ms=NEVER))
+        self._clock = self.state["clock"] = Singleton(CLOCK)
         self._houses = self.state["houses"] = Table(names, HOUSE_STATE)
         self._weather = self.state["weather"] = Table(names, FARM_WEATHER)
         self._held = self.state["held"] = HeldReadings(names)

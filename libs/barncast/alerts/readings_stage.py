@@ -75,7 +75,9 @@ class ReadingAlerts(Stage):
         if self._clock.rows["listening_ms"][0] != listening_ms:  # the clock may have gone back
             self._contacts.touch(everyone[self._contacts.rows["heard_ms"][everyone] != NEVER])
         self._probes.touch(series[is_temperature])
-        self._emergencies.touch(np.concatenate((of_row["house"][is_temperature], ended)))
+        houses = of_row["house"][is_temperature]
+        self._emergencies.touch(houses[(self._emergencies.rows["since_ms"][houses] != NEVER).any(axis=1)])
+        self._emergencies.touch(np.array([event.node for event in events if event.cause != SILENT], np.int64))
         for event in events:
             yield (
                 Topic.ALERTS,

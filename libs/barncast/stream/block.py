@@ -43,7 +43,7 @@ MARK = np.dtype(
         ("at", "i8"),  # the mark stands before the frame with this index
         ("house", "i8"),  # HEARTBEAT, or the house whose input has ended
         ("from_ms", "i8"),
-        ("to_ms", "i8"),
+        ("to_ms", "i8"),  # for an end: when the house was retired, or 0
     ]
 )
 

@@ -58,6 +58,12 @@ def farm_message(change: FarmChange) -> Message:
     return Message(key_of(change.farm.id), encode("farm_change", change.model_dump()))
 
 
+def end_message(*path: str, retired_ms: int) -> Message:
+    return Message(
+        key_of(*path), encode("end", {"farm": path[0], "house": path[1], "retired_ms": retired_ms})
+    )
+
+
 def read_farm(value: bytes) -> FarmChange:
     return FarmChange.model_validate(decode(value)[1])
 
@@ -71,11 +77,15 @@ def feed_messages(topic: Topic, item: Block | FarmChange, names: Names) -> Itera
         yield from frames[start:at]
         start = at
         if house == HEARTBEAT:
-            yield Message(None, encode("heartbeat", {"from_ms": from_ms, "to_ms": to_ms}))
+            yield _heartbeat_message(from_ms, to_ms)
         else:
-            path = names.paths[house]
-            yield Message(key_of(*path), encode("end", {"farm": path[0], "house": path[1]}))
+            yield end_message(*names.paths[house], retired_ms=to_ms)
     yield from frames[start:]
+
+
+@lru_cache(maxsize=4096)  # every partition passes on the same ones
+def _heartbeat_message(from_ms: int, to_ms: int) -> Message:
+    return Message(None, encode("heartbeat", {"from_ms": from_ms, "to_ms": to_ms}))
 
 
 def _frame_messages(layout: _Layout, block: Block, names: Names) -> Iterator[Message]:
@@ -123,7 +133,9 @@ class FeedReader:
             _check_times((fields["from_ms"], fields["to_ms"]))
             self._marks.append((len(self._frames), HEARTBEAT, fields["from_ms"], fields["to_ms"]))
         elif schema == "end":
-            self._marks.append((len(self._frames), self._names.id((fields["farm"], fields["house"])), 0, 0))
+            _check_times([fields["retired_ms"]])
+            house = self._names.id((fields["farm"], fields["house"]))
+            self._marks.append((len(self._frames), house, 0, fields["retired_ms"]))
         elif schema == "farm_change":
             change = FarmChange.model_validate(fields)
             self._end_block()

@@ -60,8 +60,8 @@ def run(
         if kafka:
             from barncast_services.kafka.app import run_services
             from barncast_services.kafka.broker import Broker
-            from barncast_services.kafka.cluster import open_cluster
             from barncast_services.kafka.schema_registry import SchemaRegistry
+            from barncast_services.kafka.setup import open_cluster
 
             registry = None if schema_registry is None else SchemaRegistry(schema_registry)
             cluster = asyncio.run(open_cluster(Broker(kafka), topic_prefix, partitions))

@@ -6,7 +6,7 @@ import sqlalchemy as sql
 
 from barncast.alerts.alert import Alert
 from barncast.forecast.trajectory import Forecasts
-from barncast.stream.block import QUALITY_TEXT, Block
+from barncast.stream.block import HEARTBEAT, QUALITY_TEXT, Block
 from barncast.stream.names import OUTDOORS, Names
 from barncast.stream.stage import Outputs, Topic
 from barncast.wire.feeds import SYMBOLS
@@ -19,6 +19,11 @@ def record(connection: sql.Connection, outputs: Outputs, names: Names) -> None:
     for block in outputs[Topic.CLIMATE]:
         if len(block.frames):
             _record_climate(connection, block, names)
+        for _, house, _, retired_ms in block.marks[block.marks["house"] != HEARTBEAT].tolist():
+            if retired_ms:  # off the page; its history stays
+                connection.execute(
+                    LATEST.delete().where(sql.tuple_(*LATEST.c["farm", "house"]) == names.paths[house])
+                )
     for forecasts in outputs[Topic.FORECASTS]:
         _record_forecasts(connection, forecasts, names)
     for alert in outputs[Topic.ALERTS]:

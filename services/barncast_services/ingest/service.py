@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 import structlog
@@ -14,6 +14,7 @@ from barncast.stream.log import heartbeat
 from barncast.stream.names import Names
 from barncast.stream.stage import Topic
 from barncast.times import HEARTBEAT_MS, MINUTE_MS, NEVER
+from barncast.wire.feeds import end_message
 from barncast.wire.message import Message
 from barncast.wire.topics import messages
 from barncast_services import metrics
@@ -42,6 +43,10 @@ class Log(Protocol):
         """Returns once everything would survive a crash."""
 
     async def close(self) -> None: ...
+
+
+def _listed_houses(changes: Iterable[FarmChange]) -> set[tuple[str, str]]:
+    return {(change.farm.id, house.id) for change in changes for house in change.farm.house}
 
 
 class Ingest:
@@ -101,7 +106,13 @@ class Ingest:
             for farm in self._configured
             if farm.id not in known or known[farm.id].farm != farm
         ]
+        before = _listed_houses(known.values())
         known |= {change.farm.id: change for change in changes}
+        after = _listed_houses(known.values())
+        # A newly listed house may have reported as its own farm, which would now be silent for ever.
+        retired = (before | {(house, house) for _, house in after - before}) - after
+        ends = [end_message(*house, retired_ms=self.clock()) for house in sorted(retired)]
+        await self._log.append({Topic.READINGS: ends})
         # All go to the stages again, which mends a crash between these two writes.
         await self._log.append({Topic.HOUSES: messages(Topic.HOUSES, changes, Names())})
         await self._log.append({Topic.READINGS: messages(Topic.READINGS, known.values(), Names())})
@@ -119,7 +130,7 @@ class Ingest:
         for writes, _ in waiting:
             for topic, queue in writes.items():
                 merged[topic] += queue
-        if not merged:
+        if not (merged or waiting):
             return
         try:
             await self._log.append(merged)

@@ -21,9 +21,10 @@ from barncast.wire.topics import messages
 from barncast_services.catalogue import STAGE_SERVICES
 from barncast_services.ingest.service import NotStoredError
 from barncast_services.kafka.broker import Broker
-from barncast_services.kafka.cluster import Cluster, admin_client, open_cluster
+from barncast_services.kafka.cluster import Cluster, admin_client
 from barncast_services.kafka.log import KafkaLog
 from barncast_services.kafka.reading import committed_consumer, read_to_end
+from barncast_services.kafka.setup import open_cluster
 from barncast_services.replay.results import Results
 from barncast_services.web import LOOPBACK, listen
 
