@@ -8,14 +8,15 @@ import argparse
 import asyncio
 import contextlib
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from barncast_services.kafka.broker import Broker
-from barncast_services.kafka.cluster import DEFAULT_PARTITIONS
+from rigs.brokers import Brokers
 from streams.contenders import CONTENDERS
 from streams.data import FRAMES, SINGLES
-from streams.local_broker import local_broker
 from streams.trial import started
 
 SHAPES = {shape.name: shape for shape in (SINGLES, FRAMES)}
@@ -64,22 +65,28 @@ def report(shape, figures):
     return met
 
 
+async def compare(options):
+    contenders = [one for one in CONTENDERS if one.name in options.only]
+    async with contextlib.AsyncExitStack() as stack:
+        if options.kafka:
+            broker = Broker(options.kafka)
+        else:
+            folder = Path(stack.enter_context(TemporaryDirectory()))
+            broker = (await stack.enter_async_context(Brokers(folder, 1))).broker
+        shapes = [SHAPES[name] for name in options.shape]
+        verdicts = [report(shape, await measure(shape, contenders, broker, options)) for shape in shapes]
+    return all(verdicts)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     names = [contender.name for contender in CONTENDERS]
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="the contenders to run")
     parser.add_argument("--shape", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--backlog-only", action="store_true", help="leave out live pace and idle")
-    parser.add_argument("--partitions", type=int, default=DEFAULT_PARTITIONS)
+    parser.add_argument("--partitions", type=int, help="barncast's default if left out")
     parser.add_argument("--kafka", metavar="HOST:PORT", help="a spare broker; by default one is started")
-    options = parser.parse_args()
-
-    contenders, verdicts = [one for one in CONTENDERS if one.name in options.only], []
-    with contextlib.nullcontext(options.kafka) if options.kafka else local_broker() as address:
-        for shape in map(SHAPES.get, options.shape):
-            figures = asyncio.run(measure(shape, contenders, Broker(address), options))
-            verdicts.append(report(shape, figures))
-    return int(not all(verdicts))
+    return int(not asyncio.run(compare(parser.parse_args())))
 
 
 if __name__ == "__main__":

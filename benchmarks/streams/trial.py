@@ -15,8 +15,9 @@ from aiokafka import AIOKafkaConsumer
 
 from barncast.stream.stage import Topic
 from barncast.times import DAY_MS, MINUTE_MS, SECOND_MS
-from barncast_services.kafka.cluster import admin_client, open_cluster
+from barncast_services.kafka.cluster import admin_client
 from barncast_services.kafka.producing import deliver, discard, start_producer
+from barncast_services.kafka.setup import open_cluster
 from streams.contenders import ROOT
 from streams.data import HOUSES, SERIES, START_MS
 
@@ -27,17 +28,19 @@ _IDLE_S = 10
 _DEADLINE_S = 240
 _READINGS_A_MINUTE = len(HOUSES) * len(SERIES)
 # Idle threads spin, which would count as CPU time.
-_ENVIRONMENT = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(ROOT / "benchmarks")}
+_ENVIRONMENT = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
 
 
 @contextlib.asynccontextmanager
 async def started(contender, shape, broker, partitions):
     cluster = await open_cluster(broker, f"bench-{uuid.uuid4().hex[:8]}", partitions, DAY_MS)
     async with contextlib.AsyncExitStack() as stack:
-        fields = {"broker": broker.address, "prefix": cluster.prefix, "partitions": partitions}
+        fields = {"broker": broker.address, "prefix": cluster.prefix, "partitions": cluster.partitions}
         fields |= {"shape": shape.name, "folder": stack.enter_context(TemporaryDirectory())}
         arguments = [word.format(**fields) for word in contender.arguments.split()]
-        worker = await asyncio.create_subprocess_exec(contender.python, "-m", *arguments, env=_ENVIRONMENT)
+        worker = await asyncio.create_subprocess_exec(
+            contender.python, "-m", *arguments, cwd=ROOT / "benchmarks", env=_ENVIRONMENT
+        )
         stack.push_async_callback(_kill, worker)
         producer = await start_producer(broker)
         stack.push_async_callback(discard, producer)
