@@ -99,7 +99,7 @@ def at_live_pace() -> tuple[Counter[str], Counter[str], list[bytes]]:
     for minute in range(history, history + 60):
         for topic, queue in feed(fleet.minute(minute)).items():
             if queue := [message for message in queue if message.key]:  # heartbeats come once for a partition
-                batch = DefaultRecordBatchBuilder(2, DefaultRecordBatch.CODEC_LZ4, 1, 0, 0, 0, 2**20)
+                batch = DefaultRecordBatchBuilder(2, DefaultRecordBatch.CODEC_ZSTD, 1, 0, 0, 0, 2**20)
                 for offset, (key, value) in enumerate(queue):
                     batch.append(offset, 0, key, value, [])
                 plain[topic] += batch.size() / windows
@@ -156,7 +156,7 @@ async def main(folder: Path) -> bool:
             at_most("\nGrowth of CPU for each house", growth * 100, 20, "%"),
             at_most("Memory for a house", sum(memory for _, memory in large.values()) / 1000, 500, "kB"),
             at_most(
-                f"State written for a house and window ({plain_kb:.1f} kB before LZ4)", stored_kb, 10, "kB"
+                f"State written for a house and window ({plain_kb:.1f} kB before zstd)", stored_kb, 10, "kB"
             ),
         ]
     )

@@ -1,4 +1,4 @@
-"""Prints barncast's alarms. Needs aiokafka[lz4], fastavro and the schema's file.
+"""Prints barncast's alarms. Needs aiokafka[zstd], fastavro and the schema's file.
 
 usage: aiokafka_consumer.py HOST:PORT barncast.alerts schemas/alert.avsc
 """

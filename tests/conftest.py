@@ -1,6 +1,4 @@
 import shutil
-import socket
-import subprocess
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from barncast_services.kafka.broker import Broker
-from processes import Server, free_port, require, require_kafka, wait_until
+from processes import Server, free_port, require, require_kafka, serving
 
 ROOT = Path(__file__).parent.parent
 
@@ -29,22 +27,8 @@ def broker(tmp_path_factory):
     """A real Kafka, started once for the run."""
     require_kafka()
     folder, port = tmp_path_factory.mktemp("kafka"), free_port()
-    log = folder / "broker.log"
-
-    def listening():
-        assert process.poll() is None, log.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with log.open("w") as output:
-        command = [ROOT / "tools/kafka/broker.sh", str(port), folder]
-        process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT)
-    try:
-        wait_until(listening, deadline_s=300)
+    with serving([ROOT / "tools/kafka/broker.sh", str(port), folder], [port], folder / "log"):
         yield Broker(f"127.0.0.1:{port}")
-    finally:
-        process.kill()
-        process.wait()
 
 
 @pytest.fixture

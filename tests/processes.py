@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -75,3 +76,22 @@ def require(present, reason):
 
 def require_kafka():
     require(shutil.which("java") and shutil.which("mvn"), "Kafka needs java and mvn on the PATH")
+
+
+@contextmanager
+def serving(command, ports, log, **environment):
+    """Runs another program's server, from when it listens on all its ports."""
+
+    def listening(port):
+        assert process.poll() is None, log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with log.open("w") as output:
+        process = subprocess.Popen(command, env=os.environ | environment, stdout=output, stderr=output)
+    try:
+        wait_until(lambda: all(map(listening, ports)), deadline_s=300)
+        yield
+    finally:
+        process.kill()
+        process.wait()

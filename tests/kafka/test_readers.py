@@ -1,7 +1,6 @@
 """Other people's programs read the public topics, from a real broker and a real schema registry."""
 
 import asyncio
-import os
 import shutil
 import subprocess
 import sys
@@ -22,7 +21,7 @@ from barncast_services.kafka.faust_codec import BarncastCodec
 from barncast_services.kafka.reading import read_to_end
 from barncast_services.kafka.schema_registry import SchemaRegistry
 from barncast_services.kafka.setup import open_cluster
-from processes import barncast, free_port, wait_until
+from processes import barncast, free_port, serving, wait_until
 from timelines import Timeline, house, run_stages
 
 ROOT = Path(__file__).parents[2]
@@ -49,23 +48,10 @@ def registry(broker, tmp_path_factory):
     port, log = free_port(), tmp_path_factory.mktemp("registry") / "log"
     url = f"http://127.0.0.1:{port}/apis/ccompat/v7"
     listen = {"QUARKUS_HTTP_HOST": "127.0.0.1", "QUARKUS_HTTP_PORT": str(port)}
-    with log.open("w") as output:
-        command = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-jar", apicurio_jar()]
-        process = subprocess.Popen(command, env=os.environ | listen, stdout=output, stderr=output)
-
-    def answers():
-        assert process.poll() is None, log.read_text()
-        try:
-            return httpx.get(f"{url}/subjects").is_success
-        except httpx.TransportError:
-            return False
-
-    try:
-        wait_until(answers)
+    command = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-jar", apicurio_jar()]
+    with serving(command, [port], log, **listen):
+        wait_until(lambda: httpx.get(f"{url}/subjects", timeout=60).is_success)
         yield url
-    finally:
-        process.kill()
-        process.wait()
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +114,7 @@ def test_a_subject_with_an_incompatible_schema_stops_the_start_with_one_line(bro
 
 async def publish(cluster, aborted, committed):
     async with AIOKafkaProducer(
-        **cluster.broker.client_options(), transactional_id=cluster.prefix, compression_type="lz4"
+        **cluster.broker.client_options(), transactional_id=cluster.prefix, compression_type="zstd"
     ) as producer:
         for values, end in ((aborted, producer.abort_transaction), (committed, producer.commit_transaction)):
             await producer.begin_transaction()

@@ -1,9 +1,6 @@
 """TLS and SCRAM, against a real broker with a listener for each way of securing it."""
 
 import asyncio
-import os
-import socket
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,7 +10,7 @@ from cryptography.hazmat.primitives import serialization
 from barncast.errors import InputError
 from barncast_services.kafka.broker import Broker
 from barncast_services.kafka.setup import open_cluster
-from processes import barncast, free_port, wait_until
+from processes import barncast, free_port, serving
 
 ROOT = Path(__file__).parents[2]
 LISTENERS = {
@@ -92,22 +89,9 @@ def ports(broker, files, tmp_path_factory):
     extra, log = folder / "extra.properties", folder / "broker.log"
     extra.write_text(properties(ports, files))
     users = [f"--add-scram=SCRAM-SHA-{bits}=[name=ann,password=s3cret-{bits}]" for bits in (256, 512)]
-    with log.open("w") as output:
-        command = [ROOT / "tools/kafka/broker.sh", str(ports["PLAIN"]), folder, *users]
-        environment = os.environ | {"KAFKA_EXTRA_PROPERTIES": str(extra)}
-        process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
-
-    def listening(port):
-        assert process.poll() is None, log.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    try:
-        wait_until(lambda: all(map(listening, ports.values())), deadline_s=300)
+    command = [ROOT / "tools/kafka/broker.sh", str(ports["PLAIN"]), folder, *users]
+    with serving(command, ports.values(), log, KAFKA_EXTRA_PROPERTIES=str(extra)):
         yield ports
-    finally:
-        process.kill()
-        process.wait()
 
 
 @pytest.fixture

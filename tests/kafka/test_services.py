@@ -2,14 +2,21 @@
 
 import asyncio
 import signal
+from contextlib import suppress
 
+import httpx
 import pytest
 from aiokafka import AIOKafkaProducer
 
+from barncast.filtering.stage import Filter
 from barncast.stream.stage import Topic
 from barncast.wire.codec import decode
-from barncast_services.kafka.cluster import Cluster
+from barncast.wire.message import Message
+from barncast_services.jobs import Job, Quarantine
+from barncast_services.kafka.cluster import Cluster, state_topic
+from barncast_services.kafka.producing import deliver, discard, start_producer
 from barncast_services.kafka.reading import read_to_end
+from barncast_services.kafka.setup import open_cluster
 from processes import barncast, wait_until
 
 
@@ -92,3 +99,38 @@ def test_another_partition_count_is_refused(service, cluster):
         0,
     )
     assert "use 3 partitions, not 4" in barncast("run", "filter", *options).stderr
+
+
+def causes(server):
+    with suppress(httpx.TransportError):
+        return list(server.http.get("/readyz").json()["causes"].values())
+    return []
+
+
+@pytest.mark.anyio
+async def test_a_service_is_not_ready_until_its_state_is_restored(service, cluster):
+    await open_cluster(cluster.broker, cluster.prefix, cluster.partitions)
+    # An open transaction of another id keeps the end of the state topic out of reach.
+    producer = await start_producer(cluster.broker, f"{cluster.prefix}-bystander")
+    await producer.begin_transaction()
+    await deliver(producer, {cluster.partition(state_topic("filter"), 1): [Message(b"key", b"aborted")]})
+
+    server = service("filter")
+    wait_until(lambda: causes(server) == ["restoring partition 1"])
+    await discard(producer)
+    await discard(await start_producer(cluster.broker, f"{cluster.prefix}-bystander"))
+    server.ready()
+
+
+@pytest.mark.anyio
+async def test_state_that_is_ahead_of_its_input_fails_loudly(service, cluster, capfd):
+    await open_cluster(cluster.broker, cluster.prefix, cluster.partitions)
+    job = Job([Filter], Quarantine())
+    job.skip_to(1000, "a log that is gone")
+    producer = await start_producer(cluster.broker)
+    await deliver(producer, {cluster.partition(state_topic("filter"), 0): job.checkpoint()})
+    await discard(producer)
+
+    server = service("filter")
+    wait_until(lambda: "the state is ahead of" in capfd.readouterr().err)
+    assert causes(server) == ["restoring partition 0"]

@@ -5,6 +5,7 @@ handle one message at a time, and can lose or repeat messages on a fault.
 """
 
 import asyncio
+import gc
 import socket
 import tempfile
 from collections.abc import Sequence
@@ -69,6 +70,10 @@ def run_services(
         routers.append(ingest_routes(ingest))
     server = WebServer(web_app(services, routers), listener)
     logger.info("starting", services=list(wanted), address=server.address, kafka=cluster.broker.address)
+
+    # A batch is many thousands of live objects, which would set off one full collection after another.
+    gc.freeze()
+    gc.set_threshold(200_000)
 
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)

@@ -44,6 +44,10 @@ class Claim:
         self._labels = (place.stage.name, str(partition.partition))
         self._quarantine = Quarantine()
         self._fetch_at = 0.0
+        # Without alarms to raise, a record is not needed before the commit.
+        self._fetch_interval_s = (
+            _FETCH_INTERVAL_S if place.stage.raises_alarms else min(1, place.commit_interval_s / 5)
+        )
         self._unsent: defaultdict[TopicPartition, list[Message]] = defaultdict(list)
 
     async def run(self) -> None:
@@ -78,6 +82,8 @@ class Claim:
     async def _seek(self, job: Job, producer: AIOKafkaProducer) -> None:
         consumer, partition = self._place.consumer, self._partition
         oldest = (await consumer.beginning_offsets([partition]))[partition]
+        if job.next_offset > (await consumer.end_offsets([partition]))[partition]:
+            raise LookupError(f"the state is ahead of {partition}, which has been cut short or made anew")
         if job.next_offset < oldest:
             self._queue(job, job.skip_to(oldest, f"{partition.topic} partition {partition.partition}"))
             await self._commit(job, producer)
@@ -118,7 +124,7 @@ class Claim:
         )
         lag = max(0, (consumer.last_stable_offset(partition) or 0) - await consumer.position(partition))
         metrics.LAG.labels(*self._labels).set(lag)
-        self._fetch_at = 0 if lag else time.monotonic() + _FETCH_INTERVAL_S
+        self._fetch_at = 0 if lag else time.monotonic() + self._fetch_interval_s
         return [(record.offset, record.value or b"") for record in records]
 
     def _feed(self, job: Job, entries: list[Entry]) -> None:
