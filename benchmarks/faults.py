@@ -30,9 +30,12 @@ INGEST_KILLS, EXPIRIES, EMBEDDED_KILLS, FULL_DISKS = 10, 5, 10, 10
 
 async def main(seed: int, folder: Path) -> bool:
     damage = Damage()
+    print("Breaking the embedded driver", flush=True)
     await break_embedded(EMBEDDED_KILLS, FULL_DISKS, seed, folder, damage)
     async with Brokers(folder, 3) as brokers:
+        print("Killing ingest", flush=True)
         await kill_ingest(brokers, INGEST_KILLS, seed, folder, damage)
+        print("Recording an unbroken run, then letting records expire", flush=True)
         campaign = await Campaign.record(brokers, folder, seed)
         gaps = await campaign.gaps_reported(EXPIRIES)
         control = await campaign.damage_without_transactions()

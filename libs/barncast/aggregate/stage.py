@@ -10,32 +10,25 @@ from barncast.aggregate.closing import CANDIDATE, HOUSE_STATE, STILL_OPEN, close
 from barncast.aggregate.held import HeldReadings
 from barncast.aggregate.outdoors import FARM_WEATHER, stamp_weather
 from barncast.arrays import Floats, Ints, Records, kernel, run_starts
-from barncast.farms.config import FarmChange
-from barncast.farms.registry import Registry
 from barncast.stream.block import READING, WINDOW, WINDOW_FRAME, Block
-from barncast.stream.clock import CLOCK
 from barncast.stream.letters import DeadLetter
 from barncast.stream.names import Names
-from barncast.stream.stage import Stage, Topic
-from barncast.stream.state import Singleton, Table
+from barncast.stream.stage import Topic
+from barncast.stream.state import Table
+from barncast.stream.timed import TimedStage
 from barncast.times import STEP_MS, iso
 
 
-class Aggregate(Stage):
+class Aggregate(TimedStage):
     name = "aggregate"
     source = Topic.READINGS
     feeds = Topic.WINDOWS
 
     def __init__(self, names: Names) -> None:
         super().__init__(names)
-        self._registry = self.state["farms"] = Registry(names)
-        self._clock = self.state["clock"] = Singleton(CLOCK)
         self._houses = self.state["houses"] = Table(names, HOUSE_STATE)
         self._weather = self.state["weather"] = Table(names, FARM_WEATHER)
         self._held = self.state["held"] = HeldReadings(names)
-
-    def change(self, change: FarmChange) -> None:
-        self._registry.apply(change)
 
     def step(self, block: Block) -> Iterator[tuple[Topic, Any]]:
         # Only a mark closes windows, so without one the held readings can stay where they are.

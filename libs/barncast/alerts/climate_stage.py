@@ -10,31 +10,25 @@ from barncast.alerts.events import Event, no_events
 from barncast.alerts.limits import LIMITED, climate_limits
 from barncast.alerts.wording import Wording
 from barncast.arrays import Ints, Records, kernel
-from barncast.farms.config import FarmChange
-from barncast.farms.registry import Registry
 from barncast.quantities import QUANTITIES
 from barncast.stream.block import HEARTBEAT, Block, Quality
-from barncast.stream.clock import CLOCK, tick
+from barncast.stream.clock import tick
 from barncast.stream.names import Names
-from barncast.stream.stage import Stage, Topic
-from barncast.stream.state import Singleton, Table
+from barncast.stream.stage import Topic
+from barncast.stream.state import Table
+from barncast.stream.timed import TimedStage
 from barncast.times import FOREVER, NEVER
 
 
-class ClimateAlerts(Stage):
+class ClimateAlerts(TimedStage):
     name = "alert-climate"
     source = Topic.DERIVED
     raises_alarms = True
 
     def __init__(self, names: Names) -> None:
         super().__init__(names)
-        self._registry = self.state["farms"] = Registry(names)
-        self._clock = self.state["clock"] = Singleton(CLOCK)
         self._breaches = self.state["breaches"] = Table(names, BREACH)
         self._wording = Wording(names, self._registry)
-
-    def change(self, change: FarmChange) -> None:
-        self._registry.apply(change)
 
     def step(self, block: Block) -> Iterator[tuple[Topic, Alert]]:
         nodes = self.names.nodes.take(block.rows["series"])
@@ -59,8 +53,8 @@ class ClimateAlerts(Stage):
             self._clock.rows,
             self._breaches.rows,
         )
-        ended = block.marks["house"][block.marks["house"] != HEARTBEAT]
-        for changed in (checks["series"], ended, np.array([event.node for event in events], np.int64)):
+        alarmed = np.array([event.node for event in events], np.int64)
+        for changed in (checks["series"], block.ends["house"], alarmed):
             self._breaches.touch(changed)
         for event in events:
             yield Topic.ALERTS, self._wording.breach(event)

@@ -12,36 +12,30 @@ from barncast.alerts.limits import emergency_limits
 from barncast.alerts.silence import raise_overdue, stop_expecting
 from barncast.alerts.wording import Wording
 from barncast.arrays import Floats, Ints, Records, kernel
-from barncast.farms.config import FarmChange
-from barncast.farms.registry import Registry
 from barncast.quantities import TEMPERATURE
 from barncast.stream.block import HEARTBEAT, Block
-from barncast.stream.clock import CLOCK, tick
+from barncast.stream.clock import tick
 from barncast.stream.names import Names
-from barncast.stream.stage import Stage, Topic
-from barncast.stream.state import Singleton, Table
+from barncast.stream.stage import Topic
+from barncast.stream.state import Table
+from barncast.stream.timed import TimedStage
 from barncast.times import HOUR_MS, NEVER, STEP_MS
 
 _STILL_NEWS_MS = HOUR_MS
 """A thermometer whose clock is this far behind its house can still raise an emergency."""
 
 
-class ReadingAlerts(Stage):
+class ReadingAlerts(TimedStage):
     name = "alert-readings"
     source = Topic.READINGS
     raises_alarms = True
 
     def __init__(self, names: Names) -> None:
         super().__init__(names)
-        self._registry = self.state["farms"] = Registry(names)
-        self._clock = self.state["clock"] = Singleton(CLOCK)
         self._contacts = self.state["contacts"] = Table(names, CONTACT)
         self._probes = self.state["probes"] = Table(names, PROBE)
         self._emergencies = self.state["emergencies"] = Table(names, EMERGENCY)
         self._wording = Wording(names, self._registry)
-
-    def change(self, change: FarmChange) -> None:
-        self._registry.apply(change)
 
     def step(self, block: Block) -> Iterator[tuple[Topic, Alert]]:
         series = block.rows["series"]
@@ -68,21 +62,29 @@ class ReadingAlerts(Stage):
             self._probes.rows,
             self._emergencies.rows,
         )
-        ended = block.marks["house"][block.marks["house"] != HEARTBEAT]
-        alarmed = np.array([event.node for event in events], np.int64)
-        for changed in (series, of_row["parent"], of_row["house"], of_row["farm"], ended, alarmed):
-            self._contacts.touch(changed)
+        self._touch(block, of_row, events)
         if self._clock.rows["listening_ms"][0] != listening_ms:  # the clock may have gone back
             self._contacts.touch(everyone[self._contacts.rows["heard_ms"][everyone] != NEVER])
+        for event in events:
+            word = self._wording.silence if event.cause == SILENT else self._wording.emergency
+            yield Topic.ALERTS, word(event)
+
+    def _touch(self, block: Block, of_row: Records, events: list[Event]) -> None:
+        series, is_temperature = block.rows["series"], of_row["quantity"] == TEMPERATURE
+        silent = np.array([event.node for event in events if event.cause == SILENT], np.int64)
+        for changed in (
+            series,
+            of_row["parent"],
+            of_row["house"],
+            of_row["farm"],
+            block.ends["house"],
+            silent,
+        ):
+            self._contacts.touch(changed)
         self._probes.touch(series[is_temperature])
         houses = of_row["house"][is_temperature]
         self._emergencies.touch(houses[(self._emergencies.rows["since_ms"][houses] != NEVER).any(axis=1)])
         self._emergencies.touch(np.array([event.node for event in events if event.cause != SILENT], np.int64))
-        for event in events:
-            yield (
-                Topic.ALERTS,
-                (self._wording.silence if event.cause == SILENT else self._wording.emergency)(event),
-            )
 
 
 @kernel

@@ -60,12 +60,8 @@ class Wording:
         value, limit = _amount(event.value, quantity), f"the {limit_name} of {_amount(event.limit, quantity)}"
         above = event.cause == HIGH
         if event.raised:
-            verdict = (
-                ("too hot" if above else "too cold")
-                if name == "temperature_c"
-                else f"too much {quantity.label}"
-            )
-            text = f"{verdict}: {value} against {limit}, since {self._since(event)}"
+            too = ("hot" if above else "cold") if name == "temperature_c" else f"much {quantity.label}"
+            text = f"too {too}: {value} against {limit}, since {self._since(event)}"
         elif math.isinf(event.limit):
             text = f"{quantity.label} is {value}, and the {limit_name} no longer applies"
         else:

@@ -84,6 +84,10 @@ class Block:
     def frame_of_row(self) -> Ints:
         return np.repeat(np.arange(len(self.frames)), self.frames["size"])
 
+    @property
+    def ends(self) -> Records:
+        return self.marks[self.marks["house"] != HEARTBEAT]
+
     def with_rows(self, rows: Records, frame_of_row: Ints, ranks: Ints) -> "Block":
         """The same frames and marks around other rows, which may come in any order."""
         frames = self.frames.copy()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -19,25 +20,28 @@ from barncast.wire.message import Message, key_of
 _QUANTILES = ("p10", "p50", "p90")
 
 
+def frame_fields(frame: tuple[Any, ...], names: Names) -> Fields:
+    """A window's frame as people read it."""
+    house_id, _, time_ms, species, mode, age_days, _, outdoor_c, outdoor_pct = frame
+    farm, house = names.paths[house_id]
+    return {
+        "farm": farm,
+        "house": house,
+        "time_ms": time_ms,
+        "species": SYMBOLS["species"][species],
+        "mode": SYMBOLS["mode"][mode],
+        "age_days": age_days if age_days >= 0 else None,
+        "outdoor_temperature_c": _or_null(outdoor_c),
+        "outdoor_humidity_pct": _or_null(outdoor_pct),
+    }
+
+
 def climate_messages(block: Block, names: Names) -> Iterator[Message]:
     rows = block.rows[["series", "quality", "value", "measured"]].tolist()
     for frame, (start, end) in zip(block.frames.tolist(), pairwise(block.bounds.tolist()), strict=True):
-        house_id, _, time_ms, species, mode, age_days, _, outdoor_c, outdoor_pct = frame
-        farm, house = names.paths[house_id]
-        if house == OUTDOORS:
+        fields: Fields = frame_fields(frame, names) | {"values": [], "sites": []}
+        if fields["house"] == OUTDOORS:
             continue
-        fields: Fields = {
-            "farm": farm,
-            "house": house,
-            "time_ms": time_ms,
-            "species": SYMBOLS["species"][species],
-            "mode": SYMBOLS["mode"][mode],
-            "age_days": age_days if age_days >= 0 else None,
-            "outdoor_temperature_c": _or_null(outdoor_c),
-            "outdoor_humidity_pct": _or_null(outdoor_pct),
-            "values": [],
-            "sites": [],
-        }
         for series, quality, value, measured in rows[start:end]:
             _, _, sensor, quantity = names.paths[series]
             fields["values" if sensor == WHOLE_HOUSE else "sites"].append(
@@ -49,7 +53,7 @@ def climate_messages(block: Block, names: Names) -> Iterator[Message]:
                     "quality": QUALITY_TEXT[quality],
                 }
             )
-        yield Message(key_of(farm, house), encode("climate", fields))
+        yield Message(key_of(fields["farm"], fields["house"]), encode("climate", fields))
 
 
 def _or_null(value: float) -> float | None:

@@ -6,10 +6,10 @@ import sqlalchemy as sql
 
 from barncast.alerts.alert import Alert
 from barncast.forecast.trajectory import Forecasts
-from barncast.stream.block import HEARTBEAT, QUALITY_TEXT, Block
-from barncast.stream.names import OUTDOORS, Names
+from barncast.stream.block import QUALITY_TEXT, Block
+from barncast.stream.names import Names
 from barncast.stream.stage import Outputs, Topic
-from barncast.wire.feeds import SYMBOLS
+from barncast.wire.public import frame_fields
 from barncast.wire.topics import messages
 from barncast_services.charts.points import house_points
 from barncast_services.embedded.database import ALARMS, CLIMATE, DEAD_LETTERS, FORECASTS, LATEST, put
@@ -19,7 +19,7 @@ def record(connection: sql.Connection, outputs: Outputs, names: Names) -> None:
     for block in outputs[Topic.CLIMATE]:
         if len(block.frames):
             _record_climate(connection, block, names)
-        for _, house, _, retired_ms in block.marks[block.marks["house"] != HEARTBEAT].tolist():
+        for _, house, _, retired_ms in block.ends.tolist():
             if retired_ms:  # off the page; its history stays
                 connection.execute(
                     LATEST.delete().where(sql.tuple_(*LATEST.c["farm", "house"]) == names.paths[house])
@@ -44,21 +44,9 @@ def _record_climate(connection: sql.Connection, block: Block, names: Names) -> N
         [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
     )
 
-    latest = {}
-    for house_id, time_ms, species, mode, age_days in block.frames[
-        ["house", "time_ms", "species", "mode", "age_days"]
-    ].tolist():
-        farm, house = names.paths[house_id]
-        if house != OUTDOORS:
-            latest[house_id] = {
-                "farm": farm,
-                "house": house,
-                "time_ms": time_ms,
-                "species": SYMBOLS["species"][species],
-                "mode": SYMBOLS["mode"][mode],
-                "age_days": age_days if age_days >= 0 else None,
-            }
-    put(connection, LATEST, list(latest.values()))
+    indoors = block.frames[~names.nodes["outdoors"][block.frames["house"]]]
+    latest = {frame[0]: frame for frame in indoors.tolist()}
+    put(connection, LATEST, [frame_fields(frame, names) for frame in latest.values()])
 
 
 def _record_forecasts(connection: sql.Connection, forecasts: Forecasts, names: Names) -> None:
