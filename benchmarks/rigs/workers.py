@@ -17,6 +17,8 @@ from rigs.brokers import free_port, until
 # Forked from a process that has loaded everything, so that hundreds of restarts take minutes.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["rigs.preloaded"])
+# Python 3.11's fork server ignores `sys.path`, and silently preloads nothing.
+os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
 
 
 def kafka_options(cluster: Cluster) -> list[str]:

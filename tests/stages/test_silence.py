@@ -38,7 +38,7 @@ def test_a_house_is_raised_on_time_every_time(silence_min):
 
 def test_one_reading_and_then_nothing_is_silence():
     timeline = Timeline()
-    timeline.live(20, every=15)
+    timeline.live(20, every=16)
     assert silences(timeline) == [(15, "raised", "h1", "", "", "critical")]
 
 
@@ -104,7 +104,7 @@ def test_a_sensor_that_is_slow_by_habit_is_raised_only_when_it_stops():
         timeline.send(timeline.now, 10, "nh3_ppm", "analyser")
         report(timeline, timeline.now + 40, A)
     report(timeline, 400, A)
-    assert silences(timeline) == [(220, "raised", "h1", "analyser", "", "warning")]
+    assert silences(timeline) == [(260, "raised", "h1", "analyser", "", "warning")]
 
 
 def test_a_house_left_with_a_slow_sensor_does_not_page_after_every_reading():
@@ -172,3 +172,9 @@ def test_timers_run_again_once_a_clock_that_was_ahead_is_put_right():
     timeline.down(5)
     timeline.wait(60)
     assert [one[:2] for one in silences(timeline)] == [(20, "raised")]
+
+
+def test_a_gap_of_just_the_limit_is_no_silence():
+    timeline = Timeline()
+    timeline.live(20, 20, 20, None, None, 20)
+    assert silences(timeline) == []

@@ -76,4 +76,6 @@ def patience_ms(name: Record, contact: Record, silence_ms: int) -> int:
     interval_ms = _LONGEST_GAP_MS
     for gap_ms in contact.gaps_ms:
         interval_ms = min(interval_ms, gap_ms)
+    if interval_ms >= silence_ms:
+        return interval_ms * 5 // 2  # it may miss one reading
     return max(silence_ms, interval_ms * 3 // 2)

@@ -32,7 +32,7 @@ def raise_overdue(
         elif due_ms != FOREVER:
             parent_ms = contacts[nodes[node].parent].heard_ms
             raise_ms = max(due_ms, parent_ms) if parent_ms >= due_ms - silence_ms[node] // 2 else FOREVER
-        if due_ms <= clock.now_ms and raise_ms != FOREVER:
+        if due_ms < clock.now_ms and raise_ms != FOREVER:
             contact = contacts[node]
             contact.since_ms = contact.heard_ms
             contact.note = BEHIND * contact.behind + _thermometers(

@@ -112,7 +112,10 @@ class Report:
     def write(self, path: Path, alerts: Sequence[Alert]) -> None:
         self._raised = [alert for alert in alerts if alert.state == "raised"]
         cleared_ms = {alert.id: alert.time_ms for alert in alerts if alert.state == "cleared"}
-        worst_first = sorted(self._raised, key=lambda alert: _SEVERITIES.index(alert.severity))
+        # A patchy file has hundreds of silences, which must not push the other alarms off the page.
+        worst_first = sorted(
+            self._raised, key=lambda one: (one.kind == "silence", _SEVERITIES.index(one.severity))
+        )
         page = TEMPLATES.get_template("replay/report.html").render(
             summary=self.summary(),
             houses=self._house_rows(),
@@ -160,7 +163,11 @@ class Report:
         for house_id in self._charted.index:
             farm, house = self._names.paths[house_id]
             own = (alert for alert in self._raised if (alert.farm, alert.house) == (farm, house))
-            raised = [Raised(alert.quantity, alert.time_ms, alert.message) for alert in own]
+            raised = [
+                Raised(alert.quantity, alert.time_ms, alert.message)
+                for alert in own
+                if alert.kind != "silence"
+            ]
             charts.append(
                 panels(
                     points[points["house"] == house_id],
