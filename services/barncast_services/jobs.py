@@ -37,6 +37,9 @@ async def keep_going(work: Callable[[], Awaitable[None]], stage: str, **where: s
         except InputError:
             raise  # needs a person
         except Exception:
+            # Cancelling a commit aborts it, and an error from that abort takes the cancellation's place.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
             metrics.FAULTS.labels(stage).inc()
             logger.exception("going back to the last commit", stage=stage, **where)
         await asyncio.sleep(1)

@@ -3,9 +3,9 @@
 import asyncio
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 _T = TypeVar("_T")
 _STUCK_AFTER_S = 300
@@ -46,6 +46,14 @@ def is_stuck() -> bool:
     return any(time.monotonic() - since > _STUCK_AFTER_S for since in list(_busy_since.values()))
 
 
+async def cancel_and_wait(tasks: Collection[asyncio.Future[Any]]) -> None:
+    """Cancels again if need be: `asyncio.wait_for`, which aiokafka uses, can swallow a cancellation."""
+    while tasks:
+        for task in tasks:
+            task.cancel()
+        _, tasks = await asyncio.wait(tasks, timeout=3)
+
+
 async def run_until_signalled(services: Sequence[Service]) -> None:
     """Runs services without Faust, until Ctrl-C, SIGTERM or the first fault."""
     loop, signalled = asyncio.get_running_loop(), asyncio.Event()
@@ -55,8 +63,7 @@ async def run_until_signalled(services: Sequence[Service]) -> None:
     tasks.append(asyncio.create_task(_wait(signalled)))
     ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     for task in reversed(tasks):
-        task.cancel()
-        await asyncio.wait([task])
+        await cancel_and_wait([task])
     for task in ended:
         task.result()
 

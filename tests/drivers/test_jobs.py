@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import suppress
 
 import pytest
@@ -5,7 +6,8 @@ import pytest
 from barncast.aggregate.stage import Aggregate
 from barncast.stream.stage import Topic
 from barncast.wire.topics import messages
-from barncast_services.jobs import Job, Quarantine
+from barncast_services.jobs import Job, Quarantine, keep_going
+from barncast_services.service import cancel_and_wait
 from timelines import Timeline, run_stages
 
 
@@ -58,3 +60,21 @@ def test_a_restored_job_knows_where_it_stands(cut):
     job.feed(list(enumerate(timeline.log, 100))[:cut])
     successor.restore(value for _, value in job.checkpoint())
     assert successor.next_offset == 100 + cut
+
+
+@pytest.mark.anyio
+async def test_cancelled_work_stays_cancelled_even_if_its_clean_up_fails():
+    starts = []
+
+    async def work():
+        starts.append(True)
+        try:
+            await asyncio.Future()
+        finally:
+            if len(starts) == 1:
+                raise ConnectionError("fenced")
+
+    task = asyncio.create_task(keep_going(work, "any"))
+    await asyncio.sleep(0)
+    await cancel_and_wait([task])
+    assert (task.cancelled(), len(starts)) == (True, 1)

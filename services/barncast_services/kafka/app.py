@@ -6,6 +6,7 @@ handle one message at a time, and can lose or repeat messages on a fault.
 
 import asyncio
 import gc
+import logging
 import socket
 import tempfile
 from collections.abc import Sequence
@@ -23,19 +24,24 @@ from barncast_services.ingest.service import Ingest
 from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.log import KafkaLog
 from barncast_services.kafka.worker import StageWorker
-from barncast_services.service import Service
+from barncast_services.service import Service, cancel_and_wait
 from barncast_services.web import WebServer, web_app
 
 logger = structlog.get_logger(__name__)
+_FAUST_LOGGER = logging.getLogger("faust")  # or its chatter would count as ours
 
 
 class _App(faust.App):
+    logger = _FAUST_LOGGER
+
     class BootStrategy(FaustBootStrategy):
         enable_kafka = False
         enable_web = False  # it binds to every address, and its one probe always says OK
 
 
 class _Supervised(mode.Service):
+    logger = _FAUST_LOGGER
+
     def __init__(self, service: Service) -> None:
         super().__init__()
         self._service = service
@@ -46,8 +52,7 @@ class _Supervised(mode.Service):
 
     async def on_stop(self) -> None:
         if self._running:
-            self._running.cancel()
-            await asyncio.wait([self._running])
+            await cancel_and_wait([self._running])
 
 
 def run_services(

@@ -12,6 +12,7 @@ from barncast.stream.stage import Stage
 from barncast_services.kafka.claim import Claim, Workplace
 from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.reading import committed_consumer
+from barncast_services.service import cancel_and_wait
 
 SESSION_TIMEOUT_MS = 10_000
 """How long the partitions of a dead worker wait for their next owner."""
@@ -71,6 +72,4 @@ class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         # What is not committed yet is dropped. The next owner does it again.
         tasks, self._claims = [task for _, task in (self._claims or {}).values()], None
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_and_wait(tasks)
