@@ -14,7 +14,7 @@ from barncast.forecast.stage import Forecast
 from barncast.quantities import QUANTITIES
 from barncast.stream.names import OUTDOORS, Names
 from barncast.stream.stage import Topic
-from forecast.houses import DAY, HOUR, Frame, block_of, daily_cycle, feed, frames_of
+from forecast_houses import DAY, HOUR, Frame, block_of, daily_cycle, feed, frames_of
 from staging import restored, save
 
 SENSED = ("temperature_c", "humidity_pct", "air_speed_ms", "co2_ppm", "nh3_ppm", "pm25_ugm3")

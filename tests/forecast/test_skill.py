@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from barncast.forecast.trajectory import HORIZONS_MIN
-from forecast.houses import DAY, P50, bands_of, coverage, daily_cycle, error_over_persistence, frames_of
+from forecast_houses import DAY, P50, bands_of, coverage, daily_cycle, error_over_persistence, frames_of
 
 
 @pytest.fixture(scope="module")

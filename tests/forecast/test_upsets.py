@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from barncast.farms.species import Mode
-from forecast.houses import (
+from forecast_houses import (
     DAY,
     HOUR,
     P10,
