@@ -2,30 +2,22 @@ PYTHON ?= python3
 KAFKA_PORT ?= 9092
 BIN := .venv/bin
 
-.PHONY: demo test lint faults kafka setup lock
+.PHONY: demo test lint faults kafka setup dev lock
 
 demo: setup
 	$(BIN)/barncast demo
 
-test: setup
+test: dev
 	$(BIN)/pytest
 
-lint: setup
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench-%: setup
+bench-%: dev
 	$(BIN)/python benchmarks/$*.py
-
-bench-forecast: .venv-chronos/.dependencies
-
-# Chronos-2 needs torch, so it gets an environment of its own.
-.venv-chronos/.dependencies: benchmarks/chronos.lock
-	$(PYTHON) -m venv .venv-chronos
-	.venv-chronos/bin/pip install --quiet --no-compile --requirement $<
-	touch $@
 
 bench-stream: .venv-peers/.dependencies
 
@@ -42,6 +34,13 @@ kafka:
 
 setup: .venv/.installed .venv/.kernels
 
+dev: setup .venv/.dev-dependencies
+
+# Apart from the rest, since torch is a download of several GB that the demo does not need.
+.venv/.dev-dependencies: requirements-dev.lock .venv/.dependencies
+	$(BIN)/pip install --quiet --no-compile --requirement $<
+	touch $@
+
 .venv/.dependencies: requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --requirement requirements.lock
@@ -57,10 +56,9 @@ setup: .venv/.installed .venv/.kernels
 	find libs -name '*.nb[ci]' -delete
 	touch $@
 
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
-		--output-file requirements.lock pyproject.toml
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--output-file benchmarks/chronos.lock benchmarks/chronos.in
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--output-file benchmarks/streams/peers.lock benchmarks/streams/peers.in
+	$(COMPILE) --extra dev --output-file requirements-dev.lock pyproject.toml
+	$(COMPILE) --constraint requirements-dev.lock --output-file requirements.lock pyproject.toml
+	$(COMPILE) --output-file benchmarks/streams/peers.lock benchmarks/streams/peers.in

@@ -18,7 +18,6 @@ SHARED = ROOT.parent / "shared"
 DATA = SHARED / "data"
 SCORER = SHARED / "tools" / "score_forecasts.py"
 BARNCAST = Path(sys.executable).with_name("barncast")
-CHRONOS_PYTHON = ROOT / ".venv-chronos" / "bin" / "python"
 
 CASES = 19_077
 MAE_GOAL = 1.05
@@ -47,7 +46,7 @@ def read_forecasts(path: Path, median: str) -> pd.DataFrame:
 
 def chronos_cpu_s() -> float:
     """For one house, quantity and origin, at the batch size that suits Chronos-2 best."""
-    command = [CHRONOS_PYTHON, Path(__file__).with_name("chronos_cost.py"), DATA]
+    command = [sys.executable, Path(__file__).with_name("chronos_cost.py"), DATA]
     result = json.loads(subprocess.run(command, env=ONE_THREAD, check=True, stdout=subprocess.PIPE).stdout)
     for size, cpu_s in result["cpu_s_by_batch_size"].items():
         print(

@@ -1,18 +1,13 @@
 """`farms.toml`, and the record that carries a farm's settings through the stages."""
 
 import tomllib
-from collections import Counter
-from collections.abc import Iterable
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     ValidationError,
     field_validator,
@@ -20,46 +15,12 @@ from pydantic import (
 )
 
 from barncast.errors import InputError
+from barncast.farms.devices import Device
+from barncast.farms.settings import Name, Settings, checked_zone, refuse_repeats
 from barncast.farms.species import SPECIES, SPECIES_CODE
 
-MAX_NAME_LENGTH = 200
 
-
-def checked_name(name: str) -> str:
-    """The name of a farm, house or sensor without the space around it. Raises ValueError with the cause."""
-    name = name.strip()
-    if not name:
-        raise ValueError("is empty")
-    if len(name) > MAX_NAME_LENGTH:
-        raise ValueError(f"is longer than {MAX_NAME_LENGTH} characters")
-    if not name.replace("\N{NO-BREAK SPACE}", " ").isprintable():
-        raise ValueError("holds a character that cannot be printed")
-    return name
-
-
-def checked_zone(zone: str) -> str:
-    """Raises ValueError unless this names a time zone."""
-    try:
-        ZoneInfo(zone)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"{zone!r} is not a time zone; write it like Europe/Copenhagen") from None
-    return zone
-
-
-def _refuse_repeats(what: str, ids: Iterable[str]) -> None:
-    for name, count in Counter(ids).items():
-        if count > 1:
-            raise ValueError(f"{what} id {name!r} is used {count} times")
-
-
-Name = Annotated[str, AfterValidator(checked_name)]
-
-
-class _Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-class AnimalBatch(_Settings):
+class AnimalBatch(Settings):
     placed: date
     ended: date | None = None
     """The last day with animals in the house."""
@@ -74,7 +35,7 @@ class AnimalBatch(_Settings):
         return self
 
 
-class House(_Settings):
+class House(Settings):
     id: Name
     species: str
     floor_area_m2: float | None = Field(default=None, gt=0)
@@ -101,34 +62,54 @@ class House(_Settings):
         return self
 
 
-class Farm(_Settings):
+class Farm(Settings):
     id: Name
     timezone: Annotated[str, AfterValidator(checked_zone)] | None = None
     """Without one, days and messages are in UTC, and a reading's time must name its zone."""
     grace_s: int = Field(default=60, ge=0, le=3600)
     silence_min: int = Field(default=15, ge=1, le=7 * 24 * 60)
     house: tuple[House, ...] = ()
+    device: tuple[Device, ...] = ()
 
     @model_validator(mode="after")
     def _distinct_houses(self) -> Self:
-        _refuse_repeats("house", (house.id for house in self.house))
+        refuse_repeats("house", (house.id for house in self.house))
         return self
 
 
-class _File(_Settings):
+class _File(Settings):
     farm: tuple[Farm, ...]
 
     @model_validator(mode="after")
     def _distinct_farms(self) -> Self:
-        _refuse_repeats("farm", (farm.id for farm in self.farm))
+        refuse_repeats("farm", (farm.id for farm in self.farm))
         return self
 
 
-class FarmChange(_Settings):
+class StockCount(Settings):
+    house: Name
+    time_ms: int
+    animals: int = Field(ge=0, le=10_000_000)
+    weight_kg: float | None = Field(default=None, gt=0)
+
+
+class Assignment(Settings):
+    """A trained model for one house, else for the farm's houses of one species, else for all of them."""
+
+    house: Name | None = None
+    species: str | None = None
+    models: tuple[str, ...]
+    """The last one serves. Those before it are what a roll-back returns to."""
+
+
+class FarmChange(Settings):
     """All of a farm's settings. They replace those of any lower version."""
 
     version: int
     farm: Farm
+    """What `farms.toml` says. The rest is set by commands, and outlives a change to that file."""
+    counts: tuple[StockCount, ...] = ()
+    assignments: tuple[Assignment, ...] = ()
 
 
 def load_farms(path: Path) -> tuple[Farm, ...]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from barncast.arrays import Bools, Floats
 from barncast.errors import InputError
-from barncast.farms.config import checked_name
 from barncast.farms.directory import Directory
+from barncast.farms.settings import checked_name
 from barncast.quantities import QUANTITIES, Quantity, Role
 from barncast.stream.names import HOUSE, OUTDOORS, WHOLE_HOUSE, Path
 from barncast.times import MINUTE_MS

@@ -9,8 +9,8 @@ import pandas as pd
 
 from barncast.arrays import Floats, Ints, Records, kernel
 from barncast.errors import InputError
-from barncast.farms.config import checked_zone
 from barncast.farms.directory import Directory
+from barncast.farms.settings import checked_zone
 from barncast.quantities import CODE, QUANTITIES
 from barncast.readings.checks import checked_quantity, checked_series, refuse_crowded_houses
 from barncast.readings.clocks import read_times

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from barncast.arrays import Bools, Ints
 from barncast.errors import InputError
-from barncast.farms.config import checked_zone
+from barncast.farms.settings import checked_zone
 from barncast.simulation.animals import HUSBANDRY
 from barncast.times import DAY_MS, FOREVER, SECOND_MS, iso
 

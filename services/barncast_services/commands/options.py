@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,18 @@ def _checked_address(address: str | None) -> str | None:
     return address
 
 
+def _checked_prefix(prefix: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", prefix):
+        raise typer.BadParameter("use only letters, digits, '.', '_' and '-'")
+    return prefix
+
+
+DATA, TOPIC_PREFIX = Path("barncast-data"), "barncast"
+
+Data = Annotated[Path, typer.Option(metavar="DIR", help="Without --kafka: the folder for the database.")]
+TopicPrefix = Annotated[
+    str, typer.Option(callback=_checked_prefix, help="With --kafka: starts each topic's name.")
+]
 Config = Annotated[
     Path | None, typer.Option(metavar="farms.toml", help="The farms, their houses and animals.")
 ]

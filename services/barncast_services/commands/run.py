@@ -1,14 +1,12 @@
 """`barncast run`."""
 
-import re
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from barncast.errors import InputError
 from barncast_services.catalogue import SERVICE_PORTS
-from barncast_services.commands.options import Config, Kafka
+from barncast_services.commands.options import DATA, TOPIC_PREFIX, Config, Data, Kafka, TopicPrefix
 
 _SERVICES_HELP = f"With --kafka, any of {', '.join(SERVICE_PORTS)}. All by default."
 
@@ -17,13 +15,11 @@ def run(
     services: Annotated[list[str] | None, typer.Argument(metavar="[SERVICE...]", help=_SERVICES_HELP)] = None,
     config: Config = None,
     kafka: Kafka = None,
-    data: Annotated[
-        Path, typer.Option(metavar="DIR", help="Without --kafka: the folder for the database.")
-    ] = Path("barncast-data"),
+    data: Data = DATA,
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="On loopback. 8000 by default, or the service's own.")
     ] = None,
-    topic_prefix: Annotated[str, typer.Option(help="With --kafka: starts each topic's name.")] = "barncast",
+    topic_prefix: TopicPrefix = TOPIC_PREFIX,
     partitions: Annotated[
         int | None, typer.Option(min=1, max=1000, help="With --kafka: for new topics. 12 by default.")
     ] = None,
@@ -44,8 +40,6 @@ def run(
         raise InputError("a service can only run apart on Kafka. Add --kafka HOST:PORT, or name no service")
     if schema_registry is not None and not kafka:
         raise InputError("--schema-registry only applies to Kafka's topics. Add --kafka HOST:PORT")
-    if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", topic_prefix):
-        raise InputError("--topic-prefix: use only letters, digits, '.', '_' and '-'")
     wanted = [service for service in SERVICE_PORTS if not services or service in services]
 
     import asyncio

@@ -67,13 +67,14 @@ ALARMS = _table(
 
 
 @contextlib.contextmanager
-def open_database(folder: Path) -> Iterator[sql.Engine]:
-    """Holds the folder for this process alone."""
+def open_database(folder: Path, to_run: bool = True) -> Iterator[sql.Engine]:
+    """Only one process may run the stages on a folder. Commands can work beside it."""
     path = folder / "barncast.sqlite"
     with contextlib.ExitStack() as stack:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(folder / "barncast.lock", timeout=0))
+            if to_run:
+                stack.enter_context(FileLock(folder / "barncast.lock", timeout=0))
             engine = sql.create_engine(
                 sql.URL.create("sqlite", database=str(path)), connect_args={"timeout": 30}
             )

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 
 import sqlalchemy as sql
 from sqlalchemy.exc import DBAPIError
@@ -28,7 +28,7 @@ class SqliteLog:
         self._readers.append(asyncio.Event())
         return self._readers[-1]
 
-    def read(self, offset: int, limit: int) -> list[Entry]:
+    def entries(self, offset: int, limit: int) -> list[Entry]:
         query = READINGS.select().where(READINGS.c.offset >= offset).order_by(READINGS.c.offset).limit(limit)
         with self._engine.connect() as connection:
             return [(row.offset, row.value) for row in connection.execute(query)]
@@ -36,6 +36,13 @@ class SqliteLog:
     async def farms(self) -> list[FarmChange]:
         with self._transaction() as connection:
             return [read_farm(row.value) for row in connection.execute(HOUSES.select())]
+
+    async def read(self, topic: Topic) -> AsyncIterator[list[bytes]]:
+        table = _TABLES[topic]
+        with self._transaction() as connection:
+            values = connection.scalars(sql.select(table.c.value).order_by(*table.primary_key))
+            for part in values.partitions(10_000):
+                yield list(part)
 
     async def append(self, writes: Writes) -> None:
         def write() -> None:

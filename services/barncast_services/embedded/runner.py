@@ -30,7 +30,7 @@ class Runner:
 
     async def caught_up(self) -> None:
         """Returns once everything in the log has been processed and stored."""
-        while await self._lane.run(lambda: self._log.read(self._next_offset, 1)):  # noqa: ASYNC110
+        while await self._lane.run(lambda: self._log.entries(self._next_offset, 1)):  # noqa: ASYNC110
             await asyncio.sleep(_PAUSE_S)
 
     async def run(self) -> None:
@@ -55,7 +55,7 @@ class Runner:
         return job
 
     def _advance(self, job: Job) -> int:
-        entries = self._log.read(job.next_offset, _BATCH_RECORDS)
+        entries = self._log.entries(job.next_offset, _BATCH_RECORDS)
         if entries:
             outputs, state = job.feed(entries), job.checkpoint()
             with metrics.COMMIT_SECONDS.labels(job.name).time(), self._engine.begin() as connection:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 import structlog
@@ -34,10 +34,13 @@ class NotStoredError(Exception):
 
 
 class Log(Protocol):
-    """Where ingest writes: Kafka or SQLite. Both calls raise NotStoredError when it is out of reach."""
+    """Where ingest writes: Kafka or SQLite. Its calls raise NotStoredError when it is out of reach."""
 
     async def farms(self) -> list[FarmChange]:
         """The latest of each farm on the `houses` topic."""
+
+    def read(self, topic: Topic) -> AsyncIterator[list[bytes]]:
+        """The values of all that is stored on a topic, each farm's in order."""
 
     async def append(self, writes: Writes) -> None:
         """Returns once everything would survive a crash."""
@@ -102,7 +105,9 @@ class Ingest:
         """A farm that the config leaves out keeps its stored settings."""
         known = {change.farm.id: change for change in await self._log.farms()}
         changes = [
-            FarmChange(version=known[farm.id].version + 1 if farm.id in known else 1, farm=farm)
+            known[farm.id].model_copy(update={"version": known[farm.id].version + 1, "farm": farm})
+            if farm.id in known
+            else FarmChange(version=1, farm=farm)
             for farm in self._configured
             if farm.id not in known or known[farm.id].farm != farm
         ]

@@ -16,7 +16,7 @@ from barncast.wire.message import Message, farm_of
 from barncast_services.ingest.service import NotStoredError, Writes
 from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.producing import WRITE_DEADLINE_S, deliver, discard, start_producer
-from barncast_services.kafka.reading import latest_values
+from barncast_services.kafka.reading import latest_values, read_to_end
 
 
 class KafkaLog:
@@ -29,6 +29,11 @@ class KafkaLog:
         async with self._reporting_faults():
             values = await latest_values(self._cluster.broker, self._cluster.all_partitions(Topic.HOUSES))
         return [read_farm(value) for value in values]
+
+    async def read(self, topic: Topic) -> AsyncIterator[list[bytes]]:
+        async with self._reporting_faults():
+            async for records in read_to_end(self._cluster.broker, self._cluster.all_partitions(topic)):
+                yield [record.value for record in records]
 
     async def append(self, writes: Writes) -> None:
         routed: defaultdict[TopicPartition, list[Message]] = defaultdict(list)
