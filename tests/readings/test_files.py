@@ -13,7 +13,7 @@ from barncast.errors import InputError
 from barncast.farms.config import Farm
 from barncast.farms.directory import Directory
 from barncast.readings import checks, table
-from barncast.readings.files import read_files
+from barncast.readings.files import FileOptions, read_files
 from barncast.stream.names import SERIES, Names
 
 
@@ -44,7 +44,8 @@ def read(tmp_path_factory):
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
         names = Names()
-        rows, rejected = read_files(paths, names, DIRECTORY, timezone, NOW_MS, date_order=date_order)
+        contents = read_files(paths, names, DIRECTORY, FileOptions(timezone, date_order), NOW_MS)
+        rows, rejected = contents.readings, contents.rejected
         readings = [(names.paths[series], time_ms, value) for series, time_ms, value in rows.tolist()]
         assert {path for path in names.paths if len(path) == SERIES} == {path for path, _, _ in readings}
         return readings, [(line, cause) for _, line, cause in rejected]
@@ -230,7 +231,7 @@ def test_an_unusable_file_is_refused_by_name(read, cause):
 )
 def test_a_missing_file_or_zone_is_named(tmp_path, timezone, cause):
     with pytest.raises(InputError, match=cause):
-        read_files([tmp_path / "absent.csv"], Names(), DIRECTORY, timezone, NOW_MS)
+        read_files([tmp_path / "absent.csv"], Names(), DIRECTORY, FileOptions(timezone), NOW_MS)
 
 
 @pytest.mark.parametrize(
@@ -253,7 +254,8 @@ def test_limits(read, monkeypatch, module, name, needed):
 def test_a_measured_house_is_read_as_pandas_reads_it(shared):
     path = shared / "data/houses/pig-5.csv.gz"
     names = Names()
-    rows, rejected = read_files([path], names, DIRECTORY, None, NOW_MS)
+    contents = read_files([path], names, DIRECTORY, FileOptions(), NOW_MS)
+    rows, rejected = contents.readings, contents.rejected
     expected = pd.read_csv(path, parse_dates=["time"]).dropna(subset="temperature_c")
     rows = rows[rows["series"] == names.id(("north", "pig-5", "", "temperature_c"))]
     assert rejected == []

@@ -1,6 +1,7 @@
 """Readings from CSV files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from barncast.arrays import Floats, Ints, Records, kernel
 from barncast.errors import InputError
+from barncast.farms.config import Farm, FarmChange, StockCount
 from barncast.farms.directory import Directory
 from barncast.farms.settings import checked_zone
 from barncast.quantities import CODE, QUANTITIES
@@ -31,6 +33,33 @@ class RejectedLine(NamedTuple):
     cause: str
 
 
+@dataclass(frozen=True)
+class FileOptions:
+    """What the files do not say themselves."""
+
+    timezone: str | None = None
+    date_order: DateOrder | None = None
+    mapping: Path | None = None
+
+
+@dataclass(frozen=True)
+class FileContents:
+    readings: Records
+    """`READING` rows, stably sorted by time and without repeats."""
+    rejected: list[RejectedLine]
+    counts: dict[str, tuple[StockCount, ...]]
+    """By farm, in order of time."""
+
+    def changes(self, farms: Iterable[Farm]) -> list[FarmChange]:
+        """The first settings of these farms, and of any other that has head counts."""
+        listed = {farm.id: farm for farm in farms}
+        unlisted = {id: Farm(id=id) for id in self.counts if id not in listed}
+        return [
+            FarmChange(version=1, farm=farm, counts=self.counts.get(id, ()))
+            for id, farm in (listed | unlisted).items()
+        ]
+
+
 class _Accepted(NamedTuple):
     """Readings in columns, which sort faster than records, with the lines that they came from."""
 
@@ -41,23 +70,16 @@ class _Accepted(NamedTuple):
 
 
 def read_files(
-    paths: Sequence[Path],
-    names: Names,
-    directory: Directory,
-    timezone: str | None,
-    now_ms: int,
-    date_order: DateOrder | None = None,
-) -> tuple[Records, list[RejectedLine]]:
-    """`READING` rows, stably sorted by time and without repeats, and what was left out, by file and line.
-
-    Raises InputError, and adds no name, if a file cannot be used at all.
-    """
+    paths: Sequence[Path], names: Names, directory: Directory, options: FileOptions, now_ms: int
+) -> FileContents:
+    """Raises InputError, and adds no name, if a file cannot be used at all."""
+    timezone, date_order = options.timezone, options.date_order
     try:
         reader = _FileReader(directory, timezone and checked_zone(timezone), now_ms, date_order)
     except ValueError as error:
         raise InputError(f"--timezone: {error}") from None
     if not paths:
-        return np.empty(0, READING), []
+        return FileContents(np.empty(0, READING), [], {})
     parts, faults = zip(*map(reader.read, paths), strict=True)
     series, times_ms, values, lines = (np.concatenate(column) for column in zip(*parts, strict=True))
     files = np.repeat(np.arange(len(paths), dtype=np.int32), [len(part.lines) for part in parts])
@@ -74,11 +96,12 @@ def read_files(
             f"{paths[files[first]]} line {lines[first]}, whose {values[first]} is kept"
         )
         faults[files[at]].append((int(lines[at]), cause))
-    return rows, [
+    rejected = [
         RejectedLine(file, line, cause)
         for file, file_faults in zip(map(str, paths), faults, strict=True)
         for line, cause in sorted(file_faults, key=lambda fault: fault[0])
     ]
+    return FileContents(rows, rejected, {})
 
 
 @kernel

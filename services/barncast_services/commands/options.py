@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -29,6 +29,15 @@ TopicPrefix = Annotated[
 ]
 Config = Annotated[
     Path | None, typer.Option(metavar="farms.toml", help="The farms, their houses and animals.")
+]
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Readings or head counts: CSV, TSV or XLSX, or gzipped."),
+]
+Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times that name none.")]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2026.")]
+Mapping = Annotated[
+    Path | None, typer.Option(metavar="FILE.toml", help="How to read an export with its own titles.")
 ]
 Kafka = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", callback=_checked_address, help="Run on this Kafka broker.")

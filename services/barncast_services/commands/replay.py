@@ -2,24 +2,21 @@
 
 import signal
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from barncast.errors import InputError
-from barncast_services.commands.options import Config, Kafka
+from barncast_services.commands.options import Config, DateOrder, Files, Kafka, Mapping, Timezone
 
 
 def replay(
-    files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Readings as CSV, plain or gzipped.")
-    ],
+    files: Files,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     config: Config = None,
-    timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="The zone of times that name none.")
-    ] = None,
-    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2026.")] = None,
+    timezone: Timezone = None,
+    date_order: DateOrder = None,
+    mapping: Mapping = None,
     horizons: Annotated[
         str, typer.Option(help="For forecasts.csv, in minutes, or `all`.")
     ] = "5,15,30,60,360,1440",
@@ -31,6 +28,7 @@ def replay(
 ) -> None:
     """Turn files of readings into clean values, forecasts, alarms and a report."""
     from barncast.farms.config import load_farms
+    from barncast.readings.files import FileOptions
     from barncast_services.logs import configure_logs
     from barncast_services.replay.driver import OnKafka, Replay
 
@@ -43,8 +41,7 @@ def replay(
         files=files,
         out=out,
         farms=load_farms(config) if config else (),
-        timezone=timezone,
-        date_order=date_order,
+        options=FileOptions(timezone, date_order, mapping),
         horizons_min=_horizons_min(horizons),
         kafka=OnKafka(kafka, partitions, workers) if kafka else None,
     )

@@ -2,19 +2,17 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress
 
-from barncast.arrays import Records
 from barncast.errors import InputError
-from barncast.farms.config import Farm, FarmChange
+from barncast.farms.config import Farm
 from barncast.farms.directory import Directory
 from barncast.pipeline import Pipeline
-from barncast.readings.dates import DateOrder
-from barncast.readings.files import read_files
+from barncast.readings.files import FileContents, FileOptions, read_files
 from barncast.stream.log import replay_blocks
 from barncast.stream.names import Names
 from barncast.stream.stage import Batch
@@ -38,8 +36,7 @@ class Replay:
     files: Sequence[Path]
     out: Path
     farms: Sequence[Farm] = ()
-    timezone: str | None = None
-    date_order: DateOrder | None = None
+    options: FileOptions = field(default_factory=FileOptions)
     horizons_min: Sequence[int] = ()
     kafka: OnKafka | None = None
 
@@ -56,10 +53,9 @@ class Replay:
         progress = Progress(console=console, transient=True, disable=not console.is_terminal)
         with progress, draft_of(self.out, self.files) as draft:
             task = progress.add_task("Reading", total=None)
-            readings, rejected = read_files(
-                self.files, names, directory, self.timezone, wall_clock_ms(), self.date_order
-            )
-            report = Report(readings, rejected, names, directory, self.timezone)
+            contents = read_files(self.files, names, directory, self.options, wall_clock_ms())
+            readings, rejected = contents.readings, contents.rejected
+            report = Report(readings, rejected, names, directory, self.options.timezone)
             progress.update(task, description="Replaying", total=len(readings))
 
             def show_progress(time_ms: int) -> None:
@@ -69,11 +65,11 @@ class Replay:
                 results = Results(names, tables, report, show_progress)
                 if self.kafka:
                     asyncio.run(
-                        replay_on_kafka(cluster, self.kafka.workers, self._log(readings, names), results)
+                        replay_on_kafka(cluster, self.kafka.workers, self._log(contents, names), results)
                     )
                 else:
                     pipeline = Pipeline(names)
-                    for batch in self._log(readings, names):
+                    for batch in self._log(contents, names):
                         results.add(pipeline.process(batch))
                 results.finish(draft / "report.html")
         if not len(readings):
@@ -83,7 +79,7 @@ class Replay:
             raise InputError(f"there is no usable reading ({cause}). See {self.out / 'rejected.csv'}")
         return [*report.summary(), *notes, f"Open {self.out / 'report.html'}"]
 
-    def _log(self, readings: Records, names: Names) -> Iterator[Batch]:
-        yield [FarmChange(version=1, farm=farm) for farm in self.farms]
-        for block in replay_blocks(readings, names, _BLOCK_READINGS):
+    def _log(self, contents: FileContents, names: Names) -> Iterator[Batch]:
+        yield [*contents.changes(self.farms)]
+        for block in replay_blocks(contents.readings, names, _BLOCK_READINGS):
             yield [block]
