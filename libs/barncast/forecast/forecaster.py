@@ -32,13 +32,14 @@ INPUT = np.dtype(
 )
 
 BLANK_SERIES = np.array(
-    (NEVER, Mode.UNKNOWN, -1, FIRST_REACH, 0),
+    (NEVER, Mode.UNKNOWN, -1, FIRST_REACH, 0, 0),
     [
         ("since", "<i8"),  # the window in which the house was last stocked or emptied
         ("mode", "<i4"),
         ("age_days", "<i4"),
         ("reach", "<f4", FIRST_REACH.shape),
         ("checks", "<i4", ANCHORS),  # how many bands have been checked
+        ("windows", "<i4"),  # those of its house that it was the first series of, so that each counts once
     ],
 )
 
@@ -71,6 +72,7 @@ def _forecast_frames(
 ) -> None:
     for frame in range(len(bounds) - 1):
         rows = inputs[bounds[frame] : bounds[frame + 1]]
+        memory.series[rows[0].slot, 0].windows += 1
         if not isnan(rows[0].outdoor_level):
             record_level(memory.levels[rows[0].outdoor], rows[0].window, rows[0].outdoor_level)
         for row in rows:
@@ -128,7 +130,7 @@ def _recall_levels(levels: Records, slot: int, window: int, since: int, by_age: 
 @kernel
 def _refit(model: Record, steps: int, past: Record, origin: Record) -> None:
     """Learns from the windows that were measured since the model's last turn."""
-    backlog = min(past.window - model.fitted_until, DAY)
+    backlog = min(max(past.window - model.fitted_until, 0), DAY)
     rows, targets, count = np.empty((backlog, FEATURES)), np.empty(backlog), 0
     for age in range(backlog):
         change = past.level[age] - past.level[age + steps]

@@ -15,6 +15,7 @@ from barncast.quantities import CODE, HUMIDITY, QUANTITIES, TEMPERATURE, Role
 from barncast.stream.block import Block
 from barncast.stream.names import Names
 from barncast.stream.stage import Stage, Topic
+from barncast.stream.state import Saved
 from barncast.times import STEP_MS
 
 _OUTDOOR_TEMPERATURE = CODE["outdoor_temperature_c"]
@@ -50,6 +51,18 @@ class Forecast(Stage):
         bands, refitted = forecast(memory, inputs, run_starts(frame_of_row))
         self._touch(inputs, refitted)
         yield Topic.FORECASTS, Forecasts(rows["series"].copy(), frames["time_ms"].copy(), bands)
+
+    def adopt(self, records: list[tuple[str, Saved]]) -> None:
+        """Takes another stage's whole state of one house instead of its own, if that saw more windows."""
+        series = [saved for piece, saved in records if piece == "series"]
+        if not series:
+            return
+        house = self.names.id(series[0].owner)
+        theirs = np.frombuffer(series[-1].data, BLANK_SERIES.dtype)["windows"].sum()
+        if theirs > self._series.rows["windows"][self._slots.within(house)].sum():
+            for name, parts in self.state.items():
+                if isinstance(parts, Parts):
+                    parts.replace(house, (saved for piece, saved in records if piece == name))
 
     def _inputs(self, rows: Records, frames: Records, quantities: Ints) -> Records:
         """Each row with its frame's context, its slots and its quantity's constants."""

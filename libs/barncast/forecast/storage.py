@@ -1,7 +1,7 @@
 """State for the series that are forecast, and for no other name: each takes some 30 kB."""
 
 from binascii import crc_hqx
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -39,6 +39,9 @@ class Slots:
             self.of_house.flat[pairs] = added
         return self.of_house[houses, quantities]
 
+    def within(self, house: int) -> Ints:
+        return np.flatnonzero(self.house[: self.count] == house)
+
 
 class Parts:
     """A fixed number of parts for each slot. A house saves the same part of all its slots as one record."""
@@ -62,6 +65,14 @@ class Parts:
         self._fit()
         self._used[slots, parts] = self._changed[slots, parts] = True
 
+    def replace(self, house: int, records: Iterable[Saved]) -> None:
+        """What `records` leave out becomes blank, and is saved so, over whatever was stored."""
+        self.rows[self._slots.within(house)] = self._blank
+        for saved in records:
+            self.load(saved)
+        slots = self._slots.within(house)
+        self._changed[slots] = self._used[slots]
+
     def changes(self) -> Iterator[Saved]:
         slots, parts = self._take_changed()
         houses, parts = np.divmod(
@@ -83,6 +94,7 @@ class Parts:
         self._used[slots, part] = True
 
     def _take_changed(self) -> tuple[Ints, Ints]:
+        self._fit()
         changed = np.flatnonzero(self._changed)
         self._changed.flat[changed] = False
         return np.divmod(changed, self._parts)
