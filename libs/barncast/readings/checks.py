@@ -1,8 +1,6 @@
 """What makes a reading acceptable, whatever its format. Each `checked_` raises ValueError with the cause."""
 
 import math
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
@@ -14,10 +12,12 @@ from barncast.errors import InputError
 from barncast.farms.directory import Directory
 from barncast.farms.settings import checked_name
 from barncast.quantities import QUANTITIES, Quantity, Role
+from barncast.readings.titles import meaning
+from barncast.readings.units import UNCHANGED, Conversion, conversion, error_codes
+from barncast.readings.units import folded as folded
 from barncast.stream.names import HOUSE, OUTDOORS, WHOLE_HOUSE, Path
 from barncast.times import MINUTE_MS
 
-COMMON_ERROR_CODES = (-999.0, -9999.0)
 MAX_SERIES_PER_HOUSE = 10_000
 MAX_CLOCK_SKEW_MS = 5 * MINUTE_MS
 
@@ -27,7 +27,12 @@ LATEST_MS = 7_258_118_400_000
 """The start of 2200."""
 
 _SHOWN_LENGTH = 60
-_PUNCTUATION = re.compile(r"[\s_\-./()\[\]°\ufeff]")
+_DERIVED = {
+    folded(name)
+    for quantity in QUANTITIES
+    if quantity.role is Role.DERIVED
+    for name in (quantity.name, quantity.name.removesuffix("_c"))
+}
 
 
 def shown(text: str) -> str:
@@ -35,32 +40,27 @@ def shown(text: str) -> str:
     return repr(text if len(text) <= _SHOWN_LENGTH else f"{text[:_SHOWN_LENGTH]}…")
 
 
-def folded(title: str) -> str:
-    """Drops what differs between spellings of one title, such as `PM2.5 (µg/m³)` and `pm25_ugm3`."""
-    plain = unicodedata.normalize("NFKC", title).lower()
-    return _PUNCTUATION.sub("", plain).replace("%", "pct").replace("\N{GREEK SMALL LETTER MU}", "u")
-
-
-def _spellings(quantity: Quantity) -> set[str]:
-    """With or without the suffix, and with or without the unit after that."""
-    stem, _, suffix = quantity.name.rpartition("_")
-    if not (stem and quantity.unit):
-        return {folded(quantity.name)}
-    return {folded(name + unit) for name in (stem, quantity.name) for unit in ("", suffix, quantity.unit)}
-
-
-_QUANTITY_OF = {spelling: quantity for quantity in QUANTITIES for spelling in _spellings(quantity)}
+def checked_meaning(title: str, unit: str = "") -> tuple[Quantity, Conversion]:
+    """The quantity that a title names, and the conversion from the unit in the title or beside it."""
+    if not title.strip():
+        raise ValueError("quantity is missing")
+    known = meaning(title)
+    if known is None:
+        if folded(title) in _DERIVED:
+            raise ValueError(f"{shown(title)} is computed by barncast, and is not taken as input")
+        raise ValueError(f"{shown(title)} is not a known quantity in a known unit, such as temperature_c")
+    convert = conversion(known.quantity, unit.strip() or known.unit)
+    if known.unit and convert != conversion(known.quantity, known.unit):
+        raise ValueError(f"the unit {shown(unit)} contradicts {shown(title)}")
+    return known.quantity, convert
 
 
 @lru_cache(maxsize=256)
 def checked_quantity(title: str) -> Quantity:
-    if not title.strip():
-        raise ValueError("quantity is missing")
-    quantity = _QUANTITY_OF.get(folded(title))
-    if quantity is None:
+    """For a title that must be in barncast's own unit."""
+    quantity, convert = checked_meaning(title)
+    if convert != UNCHANGED:
         raise ValueError(f"{shown(title)} is not a known quantity in barncast's unit, such as temperature_c")
-    if quantity.role is Role.DERIVED:
-        raise ValueError(f"{shown(title)} is computed by barncast, and is not taken as input")
     return quantity
 
 
@@ -101,10 +101,16 @@ def checked_time(time_ms: int, latest_ms: int) -> int:
     return time_ms
 
 
-def checked_value(quantity: Quantity, value: float) -> float:
-    """The value, clipped if it overshoots a little. The cause reads on from the value itself."""
-    if value in quantity.error_codes or value in COMMON_ERROR_CODES:
+def checked_value(
+    quantity: Quantity, value: float, convert: Conversion = UNCHANGED, offset: float = 0
+) -> float:
+    """The value in barncast's unit, calibrated, and clipped if it overshoots a little.
+
+    The cause reads on from the value itself.
+    """
+    if value in error_codes(quantity, convert):
         raise ValueError("is a sensor error code")
+    value = convert(value) + offset
     if quantity.lowest <= value <= quantity.highest:
         return value
     if not math.isfinite(value):
@@ -116,7 +122,10 @@ def checked_value(quantity: Quantity, value: float) -> float:
     return float(clipped)
 
 
-def plain_values(quantity: Quantity, values: Floats) -> Bools:
-    """Where `checked_value` would return the value as it is, so that a long column need not call it."""
-    in_range = (quantity.lowest <= values) & (values <= quantity.highest)
-    return in_range & ~np.isin(values, (*quantity.error_codes, *COMMON_ERROR_CODES))
+def plain_values(
+    quantity: Quantity, values: Floats, convert: Conversion = UNCHANGED, offset: float = 0
+) -> Bools:
+    """Where `checked_value` gives `convert(value) + offset`, so that a long column need not call it."""
+    converted = convert(values) + offset
+    in_range = (quantity.lowest <= converted) & (converted <= quantity.highest)
+    return in_range & ~np.isin(values, error_codes(quantity, convert))
