@@ -35,10 +35,10 @@ class Timeline:
             self.configure(*houses, **settings)
         self._beat(0, 0)
 
-    def configure(self, *houses, id="north", **settings):
+    def configure(self, *houses, id="north", counts=(), **settings):
         self._version += 1
         farm = Farm.model_validate({"id": id, "house": houses, **settings})
-        self.log.append(farm_message(FarmChange(version=self._version, farm=farm)).value)
+        self.log.append(farm_message(FarmChange(version=self._version, farm=farm, counts=counts)).value)
 
     def wait(self, until):
         """Time passes, with a heartbeat every half minute."""

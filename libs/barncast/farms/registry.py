@@ -1,9 +1,11 @@
 """A stage's copy of the farms' settings, with look-ups over whole columns."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -11,17 +13,24 @@ import numpy as np
 from barncast.arrays import Ints, Records, grown
 from barncast.farms.config import Farm, FarmChange
 from barncast.farms.species import SPECIES_CODE, Mode
+from barncast.farms.stock import counted_spans
 from barncast.stream.names import Names
 from barncast.stream.state import Saved
 from barncast.times import MINUTE_MS, SECOND_MS
 
-CONTEXT = np.dtype([("species", "i4"), ("mode", "i4"), ("age_days", "i4"), ("animals", "i4")])
+CONTEXT = np.dtype(
+    [("species", "i4"), ("mode", "i4"), ("age_days", "i4"), ("animals", "i4"), ("weight_kg", "f8")]
+)
 
 _SETTINGS = np.dtype(
     [("grace_ms", "i8"), ("silence_ms", "i8"), ("zone", "i4"), ("species", "i4"), ("has_batches", "?")],
     align=True,
 )
-_STAY = np.dtype([("start", "i8"), ("last", "i8"), ("age_days", "i8"), ("animals", "i8")])
+_STAY = np.dtype(
+    [("start", "i8"), ("last", "i8"), ("age_days", "i8"), ("animals", "i8"), ("weight_kg", "f8")]
+)
+_COUNT = np.dtype([("start", "i8"), ("end", "i8"), ("animals", "i8"), ("weight_kg", "f8")])
+_SECOND_BITS = 38
 _DEFAULTS = Farm(id="any")
 
 # Every zone is a whole number of quarter hours from UTC, so a day never changes inside one.
@@ -35,6 +44,8 @@ class _Index:
     zones: list[str]
     stays: Records
     """One for each batch of animals, sorted. `start` and `last` are `house << 32 | day`."""
+    counts: Records
+    """One for each head count, sorted. `start` and `end` are `house << _SECOND_BITS | second`."""
 
 
 class Registry:
@@ -77,7 +88,7 @@ class Registry:
         index = self._indexed()
         settings = index.settings.take(houses)
         context = np.zeros(len(houses), CONTEXT)
-        context["species"], context["age_days"] = settings["species"], -1
+        context["species"], context["age_days"], context["weight_kg"] = settings["species"], -1, np.nan
         listed = np.flatnonzero(settings["has_batches"])
         if len(listed):
             days = _local_days(time_ms[listed], settings["zone"][listed], index.zones)
@@ -87,6 +98,9 @@ class Registry:
             context["mode"][listed] = np.where(stocked, Mode.STOCKED, Mode.EMPTY)
             context["age_days"][listed] = np.where(stocked, when - stay["start"] + stay["age_days"], -1)
             context["animals"][listed] = np.where(stocked, stay["animals"], 0)
+            context["weight_kg"][listed] = np.where(stocked, stay["weight_kg"], np.nan)
+        if len(index.counts):
+            _apply_counts(context, index.counts, _moment(houses.astype(np.int64), time_ms))
         return context
 
     def _indexed(self) -> _Index:
@@ -108,10 +122,38 @@ class Registry:
                 for batch in house.batches:
                     days = (batch.placed.toordinal(), (batch.ended or date.max).toordinal())
                     start, last = (house_id << 32 | day for day in days)
-                    stays.append((start, last, batch.age_days or 0, batch.animals))
+                    stays.append((start, last, batch.age_days or 0, batch.animals, batch.weight_kg or np.nan))
+        counts = sorted(count for change in self._farms.values() for count in self._counts(change))
         table = grown(np.empty(0, _SETTINGS), len(self._names), _settings(_DEFAULTS))
         table[list(settings)] = np.array(list(settings.values()), _SETTINGS)
-        return _Index(table, list(zones), np.array(sorted(stays), _STAY))
+        return _Index(table, list(zones), np.array(sorted(stays), _STAY), np.array(counts, _COUNT))
+
+    def _counts(self, change: FarmChange) -> Iterator[tuple[int, int, int, float]]:
+        farm, of_house = change.farm, defaultdict(list)
+        for count in change.counts:
+            of_house[count.house].append(count)
+        batches = {house.id: house.batches for house in farm.house}
+        for house, counts in of_house.items():
+            house_id = self._names.id((farm.id, house))
+            for span in counted_spans(counts, batches.get(house, ()), ZoneInfo(farm.timezone or "UTC")):
+                start, end = (_moment(house_id, time_ms) for time_ms in span[:2])
+                yield start, end, span.animals, span.weight_kg
+
+
+def _moment(house: Any, time_ms: Any) -> Any:
+    """Sorts by house, then time. Takes integers or arrays."""
+    return house << _SECOND_BITS | time_ms // SECOND_MS
+
+
+def _apply_counts(context: Records, counts: Records, moments: Ints) -> None:
+    count = counts.take(np.searchsorted(counts["start"], moments, "right") - 1)
+    holds = (count["start"] <= moments) & (moments < count["end"])
+    empty = holds & (count["animals"] == 0)
+    context["animals"][holds] = count["animals"][holds]
+    context["mode"][holds & (context["mode"] == Mode.EMPTY)] = Mode.UNKNOWN  # animals, but of what age?
+    context["mode"][empty], context["age_days"][empty] = Mode.EMPTY, -1
+    weighed = empty | holds & ~np.isnan(count["weight_kg"])
+    context["weight_kg"][weighed] = count["weight_kg"][weighed]
 
 
 def _settings(farm: Farm, zone: int = 0, species: int = 0, has_batches: bool = False) -> tuple[int, ...]:

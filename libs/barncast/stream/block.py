@@ -19,7 +19,8 @@ WINDOW_FRAME = np.dtype(
         ("species", "i4"),  # an index into SPECIES
         ("mode", "i4"),  # a Mode
         ("age_days", "i4"),  # -1 unless the house is stocked
-        ("animals", "i4"),
+        ("animals", "i4"),  # 0 if empty or unknown
+        ("weight_kg", "f8"),  # of one animal; NaN where unknown
         ("outdoor_temperature_c", "f8"),  # NaN where unknown
         ("outdoor_humidity_pct", "f8"),
     ]
