@@ -48,7 +48,7 @@ def block_of(frames, names):
     heads, rows = [], []
     for frame in frames:
         time_ms = (FIRST_WINDOW + frame.window) * STEP_MS
-        context = (0, frame.mode, frame.age_days, 0, frame.outdoor_c, nan)
+        context = (0, frame.mode, frame.age_days, 0, nan, frame.outdoor_c, nan)
         heads.append((names.id(frame.house), len(frame.values), time_ms, *context))
         for quantity, (value, measured) in sorted(frame.values.items()):
             rows.append((names.id((*frame.house, WHOLE_HOUSE, quantity)), 0, value, measured, measured))

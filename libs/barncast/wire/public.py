@@ -22,7 +22,7 @@ _QUANTILES = ("p10", "p50", "p90")
 
 def frame_fields(frame: tuple[Any, ...], names: Names) -> Fields:
     """A window's frame as people read it."""
-    house_id, _, time_ms, species, mode, age_days, _, outdoor_c, outdoor_pct = frame
+    house_id, _, time_ms, species, mode, age_days, _, _, outdoor_c, outdoor_pct = frame
     farm, house = names.paths[house_id]
     return {
         "farm": farm,
