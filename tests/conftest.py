@@ -27,7 +27,7 @@ def broker(tmp_path_factory):
     """A real Kafka, started once for the run."""
     require_kafka()
     folder, port = tmp_path_factory.mktemp("kafka"), free_port()
-    with serving([ROOT / "tools/kafka/broker.sh", str(port), folder], [port], folder / "log"):
+    with serving([ROOT / "tools/kafka/broker.sh", str(port), folder], [port], folder / "output"):
         yield Broker(f"127.0.0.1:{port}")
 
 
