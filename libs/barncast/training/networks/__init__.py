@@ -1,0 +1,1 @@
+"""The networks. Only `settings` and `kinds` can be imported without torch."""

@@ -1,0 +1,5 @@
+"""The networks' lines in the table of kinds."""
+
+from barncast.training.kind import Kind
+
+NETWORKS: dict[str, Kind] = {}
