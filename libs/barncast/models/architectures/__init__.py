@@ -1,0 +1,1 @@
+"""The networks in torch. A body turns (houses, steps, channels) into one or more vectors for a head."""
