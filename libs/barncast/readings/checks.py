@@ -66,7 +66,11 @@ def checked_quantity(title: str) -> Quantity:
 
 def checked_series(farm: str, house: str, sensor: str, quantity: Quantity, directory: Directory) -> Path:
     """The path of a reading's series. A blank name is one that was not given."""
-    farm, house, sensor = _optional("farm", farm), _optional("house", house), _optional("sensor", sensor)
+    farm, house, sensor = (
+        optional_name("farm", farm),
+        optional_name("house", house),
+        optional_name("sensor", sensor),
+    )
     outdoors = quantity.role is Role.OUTDOOR
     if not house and not (outdoors and farm):
         raise ValueError("house is missing")
@@ -75,7 +79,7 @@ def checked_series(farm: str, house: str, sensor: str, quantity: Quantity, direc
     return farm or directory.farm_of(house), OUTDOORS if outdoors else house, sensor, quantity.name
 
 
-def _optional(field: str, name: str) -> str:
+def optional_name(field: str, name: str) -> str:
     try:
         return checked_name(name) if name.strip() else ""
     except ValueError as error:
