@@ -10,12 +10,13 @@ from pydantic import (
     AfterValidator,
     Field,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from barncast.errors import InputError
-from barncast.farms.devices import Device
+from barncast.farms.devices import Device, check_stays, device_key, in_zone
 from barncast.farms.settings import Name, Settings, checked_zone, refuse_repeats
 from barncast.farms.species import SPECIES, SPECIES_CODE
 
@@ -71,9 +72,15 @@ class Farm(Settings):
     house: tuple[House, ...] = ()
     device: tuple[Device, ...] = ()
 
+    @field_validator("device", mode="before")
+    @classmethod
+    def _stays_in_zone(cls, devices: Any, info: ValidationInfo) -> Any:
+        return in_zone(devices, info.data.get("timezone"))
+
     @model_validator(mode="after")
     def _distinct_houses(self) -> Self:
         refuse_repeats("house", (house.id for house in self.house))
+        check_stays(self.device, {house.id for house in self.house})
         return self
 
 
@@ -83,6 +90,11 @@ class _File(Settings):
     @model_validator(mode="after")
     def _distinct_farms(self) -> Self:
         refuse_repeats("farm", (farm.id for farm in self.farm))
+        owners: dict[str, str] = {}
+        for farm in self.farm:
+            for device in farm.device:
+                if (owner := owners.setdefault(device_key(device.id), farm.id)) != farm.id:
+                    raise ValueError(f"device {device.id!r} is on both {owner} and {farm.id}; keep it on one")
         return self
 
 
