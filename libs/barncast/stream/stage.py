@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar, TypeAlias
 
 from barncast.farms.config import FarmChange
 from barncast.stream.block import Block
-from barncast.stream.names import Names
+from barncast.stream.names import Names, Path
 from barncast.stream.state import Piece, Saved
 
 
@@ -22,9 +23,20 @@ class Topic(StrEnum):
     ALERTS = "alerts"
     DEAD_LETTERS = "dead-letters"
     HOUSES = "houses"
+    HISTORY = "history"
 
 
-Batch: TypeAlias = Iterable[Block | FarmChange]
+@dataclass(frozen=True)
+class Handover:
+    """What a stage learnt from a house's history in another process, on its way to the running one."""
+
+    stage: str
+    house: Path
+    records: list[tuple[str, Saved]]
+
+
+Item: TypeAlias = Block | FarmChange | Handover
+Batch: TypeAlias = Iterable[Item]
 Outputs: TypeAlias = defaultdict[Topic, list[Any]]
 
 
@@ -39,7 +51,7 @@ class Stage(ABC):
     name: ClassVar[str]
     source: ClassVar[Topic]
     feeds: ClassVar[Topic | None] = None
-    """The topic that later stages read. It gets every mark and every change to a farm, in log order."""
+    """The topic that later stages read. It gets every mark, change to a farm and handover, in log order."""
     raises_alarms: ClassVar[bool] = False
 
     def __init__(self, names: Names) -> None:
@@ -53,16 +65,23 @@ class Stage(ABC):
     def change(self, change: FarmChange) -> None:  # noqa: B027 - most stages need no settings
         """Takes a farm's new settings, which hold for every record after this one."""
 
+    def adopt(self, records: list[tuple[str, Saved]]) -> None:
+        """Takes a handover that is addressed to it."""
+        raise NotImplementedError(f"{self.name} takes no handover")
+
     def process(self, batch: Batch) -> Outputs:
         outputs: Outputs = defaultdict(list)
         for item in batch:
-            if isinstance(item, FarmChange):
-                self.change(item)
-                if self.feeds:
-                    outputs[self.feeds].append(item)
-            else:
+            if isinstance(item, Block):
                 for topic, output in self.step(item):
                     outputs[topic].append(output)
+                continue
+            if isinstance(item, FarmChange):
+                self.change(item)
+            elif item.stage == self.name:
+                self.adopt(item.records)
+            if self.feeds:
+                outputs[self.feeds].append(item)
         return outputs
 
     def checkpoint(self) -> Iterator[tuple[str, Saved]]:

@@ -16,11 +16,12 @@ from barncast.farms.species import SPECIES, Mode
 from barncast.quantities import CODE
 from barncast.stream.block import HEARTBEAT, MARK, READING, READING_FRAME, VALUE, WINDOW, WINDOW_FRAME, Block
 from barncast.stream.names import Names
-from barncast.stream.stage import Topic
+from barncast.stream.stage import Handover, Item, Topic
 from barncast.times import LATEST_MS
 from barncast.wire.codec import PACKED_SCHEMAS, PACKED_VERSIONS, SCHEMAS, Fields, decode, encode
 from barncast.wire.message import Message, key_of
 from barncast.wire.packed import from_lines, number_columns, to_lines
+from barncast.wire.snapshots import handover_message, read_handover
 
 SYMBOLS = {"species": [species.name for species in SPECIES], "mode": [mode.name.lower() for mode in Mode]}
 """Frames hold these as indexes, and records as text."""
@@ -68,9 +69,9 @@ def read_farm(value: bytes) -> FarmChange:
     return FarmChange.model_validate(decode(value)[1])
 
 
-def feed_messages(topic: Topic, item: Block | FarmChange, names: Names) -> Iterator[Message]:
-    if isinstance(item, FarmChange):
-        yield farm_message(item)
+def feed_messages(topic: Topic, item: Item, names: Names) -> Iterator[Message]:
+    if not isinstance(item, Block):
+        yield handover_message(item) if isinstance(item, Handover) else farm_message(item)
         return
     frames, start = list(_frame_messages(FEEDS[topic], item, names)), 0
     for at, house, from_ms, to_ms in item.marks.tolist():
@@ -120,7 +121,7 @@ class FeedReader:
     def __init__(self, topic: Topic, names: Names) -> None:
         self._layout, self._names = FEEDS[topic], names
         self._item_sizes = [(name, item.itemsize) for name, item in self._layout.columns.items()]
-        self._batch: list[Block | FarmChange] = []
+        self._batch: list[Item] = []
         self._frames: list[Fields] = []
         self._marks: list[tuple[int, int, int, int]] = []
 
@@ -136,14 +137,14 @@ class FeedReader:
             _check_times([fields["retired_ms"]])
             house = self._names.id((fields["farm"], fields["house"]))
             self._marks.append((len(self._frames), house, 0, fields["retired_ms"]))
-        elif schema == "farm_change":
-            change = FarmChange.model_validate(fields)
+        elif schema in ("farm_change", "handover"):
+            control = read_handover(fields) if schema == "handover" else FarmChange.model_validate(fields)
             self._end_block()
-            self._batch.append(change)
+            self._batch.append(control)
         else:
             raise ValueError(f"a {schema} record does not belong on this topic")
 
-    def take(self) -> list[Block | FarmChange]:
+    def take(self) -> list[Item]:
         self._end_block()
         batch, self._batch = self._batch, []
         return batch

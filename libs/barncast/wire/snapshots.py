@@ -1,8 +1,9 @@
 """A stage's state as the messages of a compacted topic."""
 
 from barncast.errors import InputError
+from barncast.stream.stage import Handover
 from barncast.stream.state import Saved
-from barncast.wire.codec import decode, encode
+from barncast.wire.codec import Fields, decode, encode
 from barncast.wire.message import Message, key_of
 
 STATE_FORMAT = 1
@@ -28,3 +29,20 @@ def read_state(value: bytes) -> tuple[str, str, Saved]:
         fields["piece"],
         Saved(tuple(fields["owner"]), fields["part"], members, fields["data"]),
     )
+
+
+def handover_message(handover: Handover) -> Message:
+    state = [state_message(handover.stage, *record).value for record in handover.records]
+    return Message(key_of(*handover.house), encode("handover", {"state": state}))
+
+
+def read_handover(fields: Fields) -> Handover:
+    """Raises ValueError with the cause."""
+    try:
+        state = [read_state(value) for value in fields["state"]]
+    except (InputError, KeyError) as error:
+        raise ValueError(f"a handover holds no state that can be read: {error}") from None
+    addresses = {(stage, saved.owner) for stage, _, saved in state}
+    if len(addresses) != 1:
+        raise ValueError("a handover must be for one stage and one house")
+    return Handover(*addresses.pop(), [(piece, saved) for _, piece, saved in state])

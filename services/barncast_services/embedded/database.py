@@ -32,6 +32,7 @@ READINGS = _table("readings", Column("offset", Integer, primary_key=True), Colum
 DEAD_LETTERS = _table(
     "dead_letters", Column("offset", Integer, primary_key=True), Column("value", LargeBinary)
 )
+HISTORY = _table("history", Column("offset", Integer, primary_key=True), Column("value", LargeBinary))
 HOUSES = _table("houses", Column("key", LargeBinary, primary_key=True), Column("value", LargeBinary))
 STATE = _table(
     "state", *_key("job"), Column("key", LargeBinary, primary_key=True), Column("value", LargeBinary)

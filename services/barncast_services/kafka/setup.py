@@ -42,6 +42,7 @@ async def open_cluster(
     configs = {
         f"{prefix}.{topic}": _COMPACTED if topic in compacted else {} for topic in (*Topic, *compacted)
     }
+    configs[f"{prefix}.{Topic.HISTORY}"] = {"retention.ms": "-1"}  # an import is made once
     if expire_after_ms:  # state too
         configs = {name: {"retention.ms": str(expire_after_ms)} for name in configs}
     async with admin_client(broker) as admin:
