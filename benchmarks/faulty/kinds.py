@@ -8,7 +8,6 @@ from aiokafka.admin import NewPartitions
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from barncast.pipeline import STAGES
-from barncast.stream.stage import Topic
 from barncast.wire.codec import decode, encode
 from barncast.wire.message import Message
 from barncast_services.catalogue import STAGE_SERVICES
@@ -71,7 +70,8 @@ async def lose_a_broker(run: Run) -> None:
     await asyncio.sleep(run.random.uniform(0, 0.5))
     run.brokers.kill(run.random.randrange(run.brokers.count))
     await run.feed()
-    await run.caught_up("aggregate", Topic.READINGS)  # on two brokers
+    for stage in STAGES:  # on two brokers
+        await run.caught_up(stage.name, stage.source)
     await run.brokers.start()
 
 

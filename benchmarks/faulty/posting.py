@@ -17,7 +17,7 @@ import httpx
 
 from barncast.pipeline import STAGES
 from barncast.stream.stage import Outputs, Topic
-from barncast.times import DAY_MS, MINUTE_MS, iso
+from barncast.times import DAY_MS, MINUTE_MS, STEP_MS, iso
 from barncast.wire.codec import encode
 from barncast_services.charts.points import house_points
 from barncast_services.clock import wall_clock_ms
@@ -37,6 +37,7 @@ class _Gateway:
     def __init__(self, arguments: list[str], log: Path, seed: int) -> None:
         self._start = lambda: Worker(arguments, log)
         self._random = random.Random(seed)
+        self.start_ms = wall_clock_ms() - 30 * DAY_MS
         self.worker, self.confirmed, self.refused, self._stopping = self._start(), 0, 0, False
 
     async def through(self, faults: list[Callable[["_Gateway"], Awaitable[None]]]) -> None:
@@ -59,7 +60,6 @@ class _Gateway:
         await until(reached, "posts to be confirmed")
 
     async def _post(self) -> None:
-        start_ms = wall_clock_ms() - 30 * DAY_MS
         for minute in range(_MAX_POSTS):
             value = 45 if minute % 60 > 50 else 20 + minute % 7 / 10
             reading = {"house": "h1", "quantity": "temperature_c", "value": value}
@@ -68,7 +68,7 @@ class _Gateway:
                     httpx.TransportError, RuntimeError
                 ):  # the latter: its client is closed
                     reply = await self.worker.http.post(
-                        "/v1/readings", json=[reading | {"time": iso(start_ms + minute * MINUTE_MS)}]
+                        "/v1/readings", json=[reading | {"time": iso(self.start_ms + minute * MINUTE_MS)}]
                     )
                     if reply.is_success:
                         self.confirmed += reply.json()["accepted"]
@@ -99,11 +99,15 @@ def _unbroken(log: list[bytes]) -> tuple[Job, Outputs]:
     return job, job.feed(list(enumerate(log)))
 
 
-def _count_readings(log: list[bytes], confirmed: int, damage: Damage) -> None:
+def _count_readings(log: list[bytes], gateway: _Gateway, damage: Damage) -> None:
     _, outputs = _unbroken([*log, encode("end", {"farm": "h1", "house": "h1"})])
-    counted = sum(block.rows["count"].sum() for block in outputs[Topic.WINDOWS])
-    damage.lost += max(0, confirmed - counted)
-    damage.repeated += max(0, counted - confirmed)
+    counted = [
+        time_ms
+        for block in outputs[Topic.WINDOWS]
+        for time_ms in block.frames["time_ms"].repeat(block.rows["count"]).tolist()
+    ]
+    times_ms = (gateway.start_ms + minute * MINUTE_MS for minute in range(gateway.confirmed))
+    damage.add([(time_ms // STEP_MS + 1) * STEP_MS for time_ms in times_ms], counted)
 
 
 async def kill_ingest(brokers: Brokers, kills: int, seed: int, folder: Path, damage: Damage) -> None:
@@ -114,7 +118,7 @@ async def kill_ingest(brokers: Brokers, kills: int, seed: int, folder: Path, dam
         await gateway.through([_Gateway.kill] * kills)
     finally:
         await gateway.worker.stop()
-    _count_readings((await committed_values(cluster, Topic.READINGS))[0], gateway.confirmed, damage)
+    _count_readings((await committed_values(cluster, Topic.READINGS))[0], gateway, damage)
 
 
 async def break_embedded(kills: int, full_disks: int, seed: int, folder: Path, damage: Damage) -> None:
@@ -133,7 +137,7 @@ async def break_embedded(kills: int, full_disks: int, seed: int, folder: Path, d
         log = [value for (value,) in database.execute("SELECT value FROM readings ORDER BY offset")]
         climate = database.execute("SELECT time_ms, value FROM climate ORDER BY time_ms").fetchall()
         alarms = database.execute("SELECT id, raised_ms, cleared_ms FROM alarms").fetchall()
-    _count_readings(log, gateway.confirmed, damage)
+    _count_readings(log, gateway, damage)
     job, outputs = _unbroken(log)
     points = (house_points(block, job.names)[["time_ms", "value"]] for block in outputs[Topic.CLIMATE])
     damage.add([row for table in points for row in table.itertuples(index=False, name=None)], climate)

@@ -136,8 +136,14 @@ class Run:
     async def check(self, expected: Output, damage: Damage) -> None:
         for topic, partitions in (await self.finish()).items():
             for wanted, actual in zip(expected[topic], partitions, strict=True):
-                damage.add(wanted, actual, ordered=topic is not Topic.ALERTS)  # two stages write alerts
+                # Several stages write alerts, so only each alarm's own records have an order.
+                order = _by_alarm if topic is Topic.ALERTS else list
+                damage.add(order(wanted), order(actual))
         # Two stages read `readings`, and each reports a poison record.
         damage.add(
             self.poison * 2, [letter["payload"] for letter in await self.dead_letters()], ordered=False
         )
+
+
+def _by_alarm(alerts: list[bytes]) -> list[bytes]:
+    return sorted(alerts, key=lambda value: decode(value)[1]["id"])

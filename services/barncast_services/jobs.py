@@ -3,8 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
 import structlog
 
@@ -14,17 +12,16 @@ from barncast.stream.letters import DeadLetter
 from barncast.stream.names import Names
 from barncast.stream.stage import Outputs, Stage, Topic
 from barncast.stream.state import Singleton, blank_row
-from barncast.wire.codec import decode
 from barncast.wire.feeds import FeedReader
 from barncast.wire.message import Message
 from barncast.wire.snapshots import read_state, state_message
 from barncast_services import metrics
-
-Entry: TypeAlias = tuple[int, bytes]
-"""A record's offset and value."""
+from barncast_services.quarantine import Entry, Quarantine, StateRecord
 
 # A dead letter that the broker refused for its size would stop the partition.
 _MAX_CAUSE, _MAX_PAYLOAD_BYTES = 2000, 500_000
+
+__all__ = ["Entry", "Job", "Quarantine", "keep_going"]
 
 logger = structlog.get_logger(__name__)
 
@@ -37,21 +34,12 @@ async def keep_going(work: Callable[[], Awaitable[None]], stage: str, **where: s
         except InputError:
             raise  # needs a person
         except Exception:
-            # Cancelling a commit aborts it, and an error from that abort takes the cancellation's place.
+            # An error in the clean-up can take a cancellation's place.
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from None
             metrics.FAULTS.labels(stage).inc()
             logger.exception("going back to the last commit", stage=stage, **where)
         await asyncio.sleep(1)
-
-
-@dataclass
-class Quarantine:
-    """What outlives a job whose stage raised. The next job goes record by record to find the one to blame."""
-
-    careful_until: int = -1
-    causes: dict[int, str] = field(default_factory=dict)
-    """By offset, the records to send to `dead-letters` instead of the stage."""
 
 
 class Job:
@@ -62,6 +50,8 @@ class Job:
         self._pipeline = Pipeline(self.names, stages)
         self._reader = FeedReader(self._pipeline.source, self.names)
         self._quarantine = quarantine
+        self._new_trial = lambda: Job(stages, Quarantine())
+        self._unsaved: list[StateRecord] = []
         # A consumer group's own offsets can be stale or expire, so the state says where it stands.
         first = self._pipeline.stages[0]
         self._progress = first.state["progress"] = Singleton(blank_row(next_offset=0))
@@ -73,17 +63,29 @@ class Job:
 
     def restore(self, values: Iterable[bytes]) -> None:
         """Takes the latest value of each state key."""
+        records = list(map(read_state, values))
+        self._quarantine.start(records)
+        self.load(records)
+
+    def load(self, records: Iterable[StateRecord]) -> None:
         stages = {stage.name: stage for stage in self._pipeline.stages}
-        for stage, piece, saved in map(read_state, values):
+        for stage, piece, saved in records:
             stages[stage].restore([(piece, saved)])
 
     def feed(self, entries: Sequence[Entry]) -> Outputs:
-        outputs: Outputs = defaultdict(list)
-        careful = sum(offset <= self._quarantine.careful_until for offset, _ in entries)
-        for part in (*(entries[index : index + 1] for index in range(careful)), entries[careful:]):
-            if part:
-                for topic, items in self._process(part).items():
-                    outputs[topic] += items
+        if not entries:
+            return defaultdict(list)
+        causes, last_offset = {}, entries[-1][0]
+        if self._quarantine.is_watching:
+            self._unsaved += self._changes()
+            causes = self._quarantine.culprits(entries, self._new_trial)
+        try:
+            outputs = self._process(entries, causes)
+        except Exception:
+            self._quarantine.suspect_all(last_offset)
+            raise
+        self._quarantine.passed(last_offset)
+        self._progress.rows["next_offset"] = last_offset + 1
         metrics.RECORDS.labels(self.name).inc(len(entries))
         for letter in outputs.get(Topic.DEAD_LETTERS, ()):
             metrics.DEAD_LETTERS.labels(letter.kind).inc()
@@ -99,6 +101,8 @@ class Job:
         """Goes on after records that are gone, and reports them."""
         cause = (
             f"{self.name}: offsets {self.next_offset} to {offset - 1} of {log} expired before they were read"
+            if offset > self.next_offset
+            else f"{self.name}: {log} was cut short or made anew, and is read again from offset {offset}"
         )
         logger.error("records were lost", cause=cause)
         metrics.DEAD_LETTERS.labels("gap").inc()
@@ -107,16 +111,22 @@ class Job:
 
     def checkpoint(self) -> list[Message]:
         """The state that has changed. Store it in one transaction with the outputs since the last call."""
-        return [
-            state_message(stage.name, piece, saved)
-            for stage in self._pipeline.stages
-            for piece, saved in stage.checkpoint()
-        ]
+        records, self._unsaved = self._unsaved + self._changes(), []
+        return [state_message(*record) for record in records]
 
-    def _process(self, entries: Sequence[Entry]) -> Outputs:
-        letters: list[Any] = []
+    def rehearse(self, values: Iterable[bytes]) -> list[StateRecord]:
+        self._process(list(enumerate(values)), {})
+        return self._changes()
+
+    def _changes(self) -> list[StateRecord]:
+        records = [(stage.name, *record) for stage in self._pipeline.stages for record in stage.checkpoint()]
+        self._quarantine.follow(records)
+        return records
+
+    def _process(self, entries: Sequence[Entry], causes: dict[int, str]) -> Outputs:
+        letters = []
         for offset, value in entries:
-            cause = self._quarantine.causes.get(offset)
+            cause = causes.get(offset)
             if cause is None:
                 try:
                     self._reader.add(value)
@@ -125,19 +135,7 @@ class Job:
             if cause is not None:
                 cause = f"{self.name}, offset {offset}: {cause[:_MAX_CAUSE]}"
                 letters.append(DeadLetter("unreadable", cause, value[:_MAX_PAYLOAD_BYTES]))
-        last_offset = entries[-1][0]
-        try:
-            outputs = self._pipeline.process(self._reader.take())
-        except MemoryError:
-            raise  # no fault of the record's
-        except Exception as error:
-            if len(entries) > 1:
-                self._quarantine.careful_until = last_offset
-            # A stage that fails on a heartbeat is broken. It must stall, not throw every record away.
-            elif not letters and decode(entries[0][1])[0] != "heartbeat":
-                self._quarantine.causes[last_offset] = f"the stage raised {error!r}"
-            raise
+        outputs = self._pipeline.process(self._reader.take())
         if letters:
             outputs[Topic.DEAD_LETTERS] += letters
-        self._progress.rows["next_offset"] = last_offset + 1
         return outputs

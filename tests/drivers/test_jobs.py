@@ -5,10 +5,11 @@ import pytest
 
 from barncast.aggregate.stage import Aggregate
 from barncast.stream.stage import Topic
+from barncast.wire.codec import encode
 from barncast.wire.topics import messages
 from barncast_services.jobs import Job, Quarantine, keep_going
 from barncast_services.service import cancel_and_wait
-from timelines import Timeline, run_stages
+from timelines import Timeline, at, run_stages
 
 
 class Fragile(Aggregate):
@@ -37,13 +38,57 @@ def test_a_record_that_makes_a_stage_raise_costs_only_itself():
     poisoned.live(20, 21, 13, 22, None)
     clean.live(20, 21, None, 22, None)
 
-    job, outputs = until_it_works(Fragile, poisoned.log, attempts=3)
+    job, outputs = until_it_works(Fragile, poisoned.log, attempts=2)
 
     windows = [value for _, value in messages(Topic.WINDOWS, outputs[Topic.WINDOWS], job.names)]
     assert windows == run_stages(clean.log)[Topic.WINDOWS]
     (letter,) = outputs[Topic.DEAD_LETTERS]
     assert "unlucky" in letter.cause
     assert [letter.payload] == [value for value in poisoned.log if value not in clean.log]
+
+
+def test_a_farm_that_keeps_sending_poison_costs_the_others_one_restore():
+    poisoned, clean = Timeline(), Timeline()
+    for minute in range(30):
+        poisoned.send(minute + 0.5, 13, farm="south")
+        for timeline in (poisoned, clean):
+            timeline.send(minute, 21, farm="south")
+            timeline.live(20, every=1)
+    quarantine, state, job, restores, windows, letters = Quarantine(), {}, None, 0, [], []
+    while job is None or job.next_offset < len(poisoned.log):
+        if job is None:
+            job, restores = Job([Fragile], quarantine), restores + 1
+            job.restore(state.values())
+        try:
+            outputs = job.feed(list(enumerate(poisoned.log))[job.next_offset :][:17])
+        except ArithmeticError:
+            job = None
+            continue
+        state.update(job.checkpoint())
+        windows += [value for _, value in messages(Topic.WINDOWS, outputs[Topic.WINDOWS], job.names)]
+        letters += outputs[Topic.DEAD_LETTERS]
+
+    assert (restores, len(letters)) == (2, 30)
+    assert windows == run_stages(clean.log, [Aggregate])[Topic.WINDOWS]
+
+
+def test_a_long_backlog_is_saved_in_records_that_a_broker_takes():
+    job, state, count = Job([Aggregate], Quarantine()), {}, 70_000
+    columns = {"sensor": ["a"] * count, "quantity": ["temperature_c"] * count, "value": [20] * count}
+    times_ms = [at(-minute) for minute in range(count)]
+    job.feed([(0, encode("readings", {"farm": "f", "house": "h", "time_ms": times_ms, **columns}))])
+    state.update(job.checkpoint())
+    assert max(map(len, state.values())) < 500_000
+
+    counted = 0
+    for minute in (10, 20, 30):  # restored before each, so that a stale part would count again
+        job = Job([Aggregate], Quarantine())
+        job.restore(state.values())
+        outputs = job.feed([(minute, encode("heartbeat", {"from_ms": at(0), "to_ms": at(minute)}))])
+        counted += sum(block.rows["count"].sum() for block in outputs[Topic.WINDOWS])
+        state.update(job.checkpoint())
+    assert counted == count
+    assert sum(map(len, state.values())) < 2000
 
 
 def test_a_broken_stage_stalls_and_throws_nothing_away():

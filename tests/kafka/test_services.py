@@ -13,11 +13,14 @@ from barncast.stream.stage import Topic
 from barncast.wire.codec import decode
 from barncast.wire.message import Message
 from barncast_services.jobs import Job, Quarantine
+from barncast_services.kafka import worker
 from barncast_services.kafka.cluster import Cluster, state_topic
 from barncast_services.kafka.producing import deliver, discard, start_producer
 from barncast_services.kafka.reading import read_to_end
 from barncast_services.kafka.setup import open_cluster
+from barncast_services.service import cancel_and_wait
 from processes import barncast, wait_until
+from rigs.brokers import until
 
 
 @pytest.fixture
@@ -84,6 +87,7 @@ def test_an_unreadable_record_goes_to_dead_letters_and_the_partition_goes_on(ser
     wait_until(lambda: emergencies(cluster))
     (letter,) = records(cluster, Topic.DEAD_LETTERS)
     assert (letter["kind"], letter["payload"]) == ("unreadable", b"junk")
+    assert 'barncast_dead_letters_total{kind="unreadable"} 1.0' in server.http.get("/metrics").text
 
 
 def test_another_partition_count_is_refused(service, cluster):
@@ -123,7 +127,7 @@ async def test_a_service_is_not_ready_until_its_state_is_restored(service, clust
 
 
 @pytest.mark.anyio
-async def test_state_that_is_ahead_of_its_input_fails_loudly(service, cluster, capfd):
+async def test_state_that_is_ahead_of_its_input_is_reported_and_nothing_is_skipped(service, cluster):
     await open_cluster(cluster.broker, cluster.prefix, cluster.partitions)
     job = Job([Filter], Quarantine())
     job.skip_to(1000, "a log that is gone")
@@ -131,6 +135,23 @@ async def test_state_that_is_ahead_of_its_input_fails_loudly(service, cluster, c
     await deliver(producer, {cluster.partition(state_topic("filter"), 0): job.checkpoint()})
     await discard(producer)
 
-    server = service("filter")
-    wait_until(lambda: "the state is ahead of" in capfd.readouterr().err)
-    assert causes(server) == ["restoring partition 0"]
+    service("filter").ready()
+    (letter,) = await asyncio.to_thread(records, cluster, Topic.DEAD_LETTERS)
+    assert letter["kind"] == "gap"
+    assert "made anew, and is read again from offset 0" in letter["cause"]
+
+
+@pytest.mark.anyio
+async def test_a_worker_that_cannot_join_its_group_starts_afresh(cluster, monkeypatch):
+    await open_cluster(cluster.broker, cluster.prefix, cluster.partitions)
+    monkeypatch.setattr(worker, "JOIN_DEADLINE_S", 2)
+    stage = worker.StageWorker(cluster, Filter, 1)
+
+    async def is_ready():
+        return stage.waiting_for() is None
+
+    running = asyncio.create_task(stage.run())
+    await until(is_ready, "the first join")
+    await stage.on_partitions_revoked([])  # and no assignment follows
+    await until(is_ready, "the second join")
+    await cancel_and_wait([running])

@@ -144,3 +144,14 @@ def test_a_house_gets_the_weather_of_its_own_time():
     *known, (_, stale) = windows(timeline, "outdoor_temperature_c")
     assert known == [(10, 11), (15, 11), (20, 13)]
     assert math.isnan(stale)
+
+
+def test_retries_after_an_outage_are_not_late():
+    timeline = Timeline()
+    timeline.live(20, every=1)
+    timeline.down(7.5)
+    timeline.wait(8)
+    for minute in range(1, 7):
+        timeline.send(minute, 20)
+    timeline.wait(12)
+    assert (windows(timeline, "count"), late_values(timeline)) == ([(5, [5]), (10, [2])], [])

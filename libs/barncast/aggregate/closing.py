@@ -72,18 +72,26 @@ def close_windows(
             if now_ms >= next_due_ms:
                 next_due_ms = FOREVER
                 for slot in range(len(oldest)):
-                    due_ms = _close_due(windows, oldest, slot, house_starts[slot + 1], houses, now_ms, index)
+                    end, since_ms = house_starts[slot + 1], clock[0].listening_ms
+                    due_ms = _close_due(windows, oldest, slot, end, houses, since_ms, now_ms, index)
                     next_due_ms = min(next_due_ms, due_ms)
         else:
             slot = int(np.searchsorted(listed_houses, mark.house))
             if slot < len(oldest) and listed_houses[slot] == mark.house:
-                _close_due(windows, oldest, slot, house_starts[slot + 1], houses, FOREVER, index)
+                _close_due(windows, oldest, slot, house_starts[slot + 1], houses, NEVER, FOREVER, index)
     return late
 
 
 @kernel
 def _close_due(
-    windows: Records, oldest: Ints, slot: int, end: int, houses: Records, now_ms: int, mark: int
+    windows: Records,
+    oldest: Ints,
+    slot: int,
+    end: int,
+    houses: Records,
+    listening_ms: int,
+    now_ms: int,
+    mark: int,
 ) -> int:
     """Closes one house's due windows, and returns the earliest time at which another could be."""
     for index in range(oldest[slot], end):
@@ -94,7 +102,9 @@ def _close_due(
         if not window.has_reading:
             continue
         due_ms = window.end_ms + window.grace_ms
-        may_send_more = house.newest_ms < window.end_ms and now_ms < house.heard_ms + window.grace_ms
+        # A house was not quiet while barncast was down, and may be about to retry.
+        quiet_since_ms = max(house.heard_ms, listening_ms)
+        may_send_more = house.newest_ms < window.end_ms and now_ms < quiet_since_ms + window.grace_ms
         if now_ms < due_ms or may_send_more:
             return due_ms
         window.closed_by = mark

@@ -7,11 +7,13 @@ import numpy as np
 
 from barncast.arrays import Ints, Records, run_starts
 from barncast.stream.block import READING
-from barncast.stream.names import Names
+from barncast.stream.names import Names, Path
 from barncast.stream.state import Saved
 
 _SAVED = np.dtype([("series", "<i4"), ("time_ms", "<i8"), ("value", "<f8")])
 """`series` is an index into the record's members."""
+_PART_BYTES = 20_000 * _SAVED.itemsize
+"""A gateway's backlog of weeks is saved in parts, each small enough for a broker."""
 
 
 class HeldReadings:
@@ -19,6 +21,8 @@ class HeldReadings:
         self._names = names
         self._chunks: list[Records] = []
         self._changed_houses: set[int] = set()
+        self._last_parts: dict[Path, int] = {}
+        """Of the houses that were last saved in several."""
 
     def take(self) -> Records:
         """Removes and returns them all. Of two with the same series and time, the first to come is first."""
@@ -51,9 +55,9 @@ class HeldReadings:
             owner = paths[first][:2]
             self._changed_houses.remove(names.id(owner))
             data = saved[bounds[first] : bounds[end]].tobytes()
-            yield Saved(owner, 0, [path[2:] for path in paths[first:end]], data)
+            yield from self._parts(owner, [path[2:] for path in paths[first:end]], data)
         for emptied in sorted(names.paths[house] for house in self._changed_houses):
-            yield Saved(emptied, 0, [], b"")
+            yield from self._parts(emptied, [], b"")
         self._changed_houses.clear()
 
     def load(self, saved: Saved) -> None:
@@ -61,3 +65,13 @@ class HeldReadings:
         series = np.array([self._names.id(saved.owner + member) for member in saved.members], np.int32)
         readings["series"] = series[readings["series"]]
         self._chunks.append(readings)
+        if saved.part and saved.data:
+            self._last_parts[saved.owner] = max(saved.part, self._last_parts.get(saved.owner, 0))
+
+    def _parts(self, owner: Path, members: list[Path], data: bytes) -> Iterator[Saved]:
+        """With an empty record for each part that is no longer needed."""
+        last = max(0, len(data) - 1) // _PART_BYTES
+        for part in range(max(last, self._last_parts.pop(owner, 0)) + 1):
+            yield Saved(owner, part, members * (part <= last), data[part * _PART_BYTES :][:_PART_BYTES])
+        if last:
+            self._last_parts[owner] = last

@@ -4,6 +4,9 @@ import json
 from functools import lru_cache
 from typing import NamedTuple
 
+MAX_RECORD_BYTES = 8 * 2**20
+"""Room for a handover, and for the state of a house with as many series as are allowed."""
+
 
 class Message(NamedTuple):
     key: bytes | None

@@ -33,7 +33,7 @@ def read_state(value: bytes) -> tuple[str, str, Saved]:
 
 def handover_message(handover: Handover) -> Message:
     state = [state_message(handover.stage, *record).value for record in handover.records]
-    return Message(key_of(*handover.house), encode("handover", {"state": state}))
+    return Message(key_of(*handover.house), encode("handover", {"farm": handover.house[0], "state": state}))
 
 
 def read_handover(fields: Fields) -> Handover:
@@ -43,6 +43,6 @@ def read_handover(fields: Fields) -> Handover:
     except (InputError, KeyError) as error:
         raise ValueError(f"a handover holds no state that can be read: {error}") from None
     addresses = {(stage, saved.owner) for stage, _, saved in state}
-    if len(addresses) != 1:
-        raise ValueError("a handover must be for one stage and one house")
+    if len(addresses) != 1 or state[0][2].owner[:1] != (fields["farm"],):
+        raise ValueError("a handover must be for one stage, and one house of its farm")
     return Handover(*addresses.pop(), [(piece, saved) for _, piece, saved in state])

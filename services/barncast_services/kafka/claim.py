@@ -15,7 +15,7 @@ from barncast_services import metrics
 from barncast_services.jobs import Entry, Job, Quarantine, keep_going
 from barncast_services.kafka.cluster import Cluster, state_topic
 from barncast_services.kafka.producing import commit, discard, start_producer
-from barncast_services.kafka.reading import latest_values
+from barncast_services.kafka.reading import end_offsets, latest_values
 from barncast_services.service import Lane
 
 _FETCH_INTERVAL_S = 0.1
@@ -51,7 +51,10 @@ class Claim:
         self._unsent: defaultdict[TopicPartition, list[Message]] = defaultdict(list)
 
     async def run(self) -> None:
-        await keep_going(self._own, stage=self._labels[0], partition=self._labels[1])
+        try:
+            await keep_going(self._own, stage=self._labels[0], partition=self._labels[1])
+        finally:
+            metrics.LAG.remove(*self._labels)
 
     async def _own(self) -> None:
         cluster, consumer = self._place.cluster, self._place.consumer
@@ -68,7 +71,6 @@ class Claim:
         finally:
             self.restored = False
             self._unsent.clear()
-            metrics.LAG.remove(*self._labels)
             await discard(producer)
 
     async def _restored_job(self) -> Job:
@@ -82,9 +84,8 @@ class Claim:
     async def _seek(self, job: Job, producer: AIOKafkaProducer) -> None:
         consumer, partition = self._place.consumer, self._partition
         oldest = (await consumer.beginning_offsets([partition]))[partition]
-        if job.next_offset > (await consumer.end_offsets([partition]))[partition]:
-            raise LookupError(f"the state is ahead of {partition}, which has been cut short or made anew")
-        if job.next_offset < oldest:
+        end = (await end_offsets(self._place.cluster.broker, [partition]))[partition]
+        if not oldest <= job.next_offset <= end:
             self._queue(job, job.skip_to(oldest, f"{partition.topic} partition {partition.partition}"))
             await self._commit(job, producer)
         consumer.seek(partition, job.next_offset)

@@ -46,7 +46,8 @@ async def discard(producer: AIOKafkaProducer) -> None:
             await producer.stop()
     # Left running, the sender would deliver its backlog whenever the broker came back.
     with contextlib.suppress(Exception):
-        await producer._sender.close()
+        async with asyncio.timeout(1):
+            await producer._sender.close()
     await producer.client.close()
 
 
@@ -72,7 +73,10 @@ async def commit(
     offsets: Mapping[TopicPartition, int],
 ) -> None:
     """Stores the messages and the group's offsets, all or none. After an error the producer is spent."""
-    async with asyncio.timeout(WRITE_DEADLINE_S), producer.transaction():
+    # No abort after an error: it could hang, and the next producer's start aborts anyway.
+    async with asyncio.timeout(WRITE_DEADLINE_S):
+        await producer.begin_transaction()
         # aiokafka commits even if the broker refused a message, so deliver() must have succeeded first.
         await deliver(producer, messages)
         await producer.send_offsets_to_transaction(dict(offsets), group)
+        await producer.commit_transaction()

@@ -36,15 +36,18 @@ def committed_consumer(
     )
 
 
+async def end_offsets(broker: Broker, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
+    # For a read_committed consumer the end is the last stable offset, which lags while the markers of a
+    # finished transaction are on their way. So the end comes from a consumer that sees everything.
+    async with AIOKafkaConsumer(**broker.client_options()) as probe:
+        return await probe.end_offsets(list(partitions))
+
+
 async def read_to_end(
     broker: Broker, partitions: Collection[TopicPartition]
 ) -> AsyncIterator[list[ConsumerRecord]]:
     """Every committed record written before the call. Each list is from one partition."""
-    # For a read_committed consumer the end is the last stable offset, which lags while the markers of a
-    # finished transaction are on their way. So the end comes from a consumer that sees everything.
-    async with AIOKafkaConsumer(**broker.client_options()) as probe:
-        ends = await probe.end_offsets(list(partitions))
-    ends = {partition: end for partition, end in ends.items() if end > 0}
+    ends = {partition: end for partition, end in (await end_offsets(broker, partitions)).items() if end > 0}
     if not ends:
         return
     async with committed_consumer(broker, fetch_max_wait_ms=50) as consumer:

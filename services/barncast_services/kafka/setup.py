@@ -18,7 +18,7 @@ from barncast.pipeline import STAGES
 from barncast.stream.stage import Topic
 from barncast.times import HOUR_MS
 from barncast.wire.codec import decode, encode
-from barncast.wire.message import Message, key_of
+from barncast.wire.message import MAX_RECORD_BYTES, Message, key_of
 from barncast_services.kafka.broker import Broker
 from barncast_services.kafka.cluster import Cluster, admin_client, state_topic
 from barncast_services.kafka.producing import WRITE_DEADLINE_S, deliver, discard, start_producer
@@ -109,7 +109,12 @@ async def _record_partitions(cluster: Cluster) -> None:
 
 async def _create(admin: AIOKafkaAdminClient, configs: dict[str, dict[str, str]], partitions: int) -> None:
     replicas = min(3, len((await admin.describe_cluster())["brokers"]))
-    topics = [NewTopic(name, partitions, replicas, topic_configs=config) for name, config in configs.items()]
+    topics = [
+        NewTopic(
+            name, partitions, replicas, topic_configs=config | {"max.message.bytes": str(MAX_RECORD_BYTES)}
+        )
+        for name, config in configs.items()
+    ]
     for name, code, cause in (await admin.create_topics(topics)).topic_errors:
         if for_code(code) not in (NoError, TopicAlreadyExistsError):
             raise InputError(f"the broker refused to make topic {name}: {cause}")

@@ -8,7 +8,9 @@ from collections.abc import Collection
 import structlog
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 
+from barncast.errors import InputError
 from barncast.stream.stage import Stage
+from barncast_services.jobs import keep_going
 from barncast_services.kafka.claim import Claim, Workplace
 from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.reading import committed_consumer
@@ -16,6 +18,7 @@ from barncast_services.service import cancel_and_wait
 
 SESSION_TIMEOUT_MS = 10_000
 """How long the partitions of a dead worker wait for their next owner."""
+JOIN_DEADLINE_S = 60
 _BROKER_LOST_AFTER_S = 15
 
 logger = structlog.get_logger(__name__)
@@ -28,13 +31,18 @@ class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
         self._claims: dict[TopicPartition, tuple[Claim, asyncio.Task[None]]] | None = None
 
     async def run(self) -> None:
-        cluster, self._tasks = self._cluster, asyncio.TaskGroup()
+        await keep_going(self._take_part, stage=self.name)
+
+    async def _take_part(self) -> None:
+        cluster, self._tasks, self._claims = self._cluster, asyncio.TaskGroup(), None
         # A group for each stage. In a shared one, two workers could get the same partition number.
         consumer = committed_consumer(
             cluster.broker,
             group_id=cluster.name(self.name),
             session_timeout_ms=SESSION_TIMEOUT_MS,
             heartbeat_interval_ms=SESSION_TIMEOUT_MS // 10,
+            # Only claims poll. With none, or in a long outage, aiokafka would leave the group for good.
+            max_poll_interval_ms=2**31 - 1,
             auto_offset_reset="none",  # records that expired unread must be reported, not skipped
         )
         self._place = Workplace(cluster, self._stage, consumer, self._commit_interval_s)
@@ -42,10 +50,22 @@ class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             async with self._tasks:
                 await consumer.start()
-                await asyncio.Future()
+                await self._watch_joining()
+        except* InputError as errors:
+            raise errors.exceptions[0] from None
         finally:
+            self._claims = None
             with contextlib.suppress(TimeoutError):  # leaving the group needs a broker
                 await asyncio.wait_for(consumer.stop(), 5)
+
+    async def _watch_joining(self) -> None:
+        """aiokafka hands an error in joining to the next poll, and without a claim none comes."""
+        member_at = time.monotonic()
+        while time.monotonic() - member_at < JOIN_DEADLINE_S:
+            await asyncio.sleep(1)
+            if self._claims is not None:
+                member_at = time.monotonic()
+        raise TimeoutError("cannot join the consumer group")
 
     def waiting_for(self) -> str | None:
         if self._claims is None:

@@ -1,1 +1,0 @@
-"""What an installation has stored, and adding to it from files."""
