@@ -34,7 +34,9 @@ class Improved(Form):
 
     def lesson(self, values: Floats, origin_ms: Ints, outcomes: Floats) -> tuple[Tensors, Floats]:
         tensors, now, units = self._encoded(values, origin_ms)
-        return tensors, np.clip((outcomes - now) / units, -_OUTCOME_LIMIT, _OUTCOME_LIMIT)
+        changes = np.clip((outcomes - now) / units, -_OUTCOME_LIMIT, _OUTCOME_LIMIT)
+        changes[np.ptp(values[:, -_DAY:, : now.shape[1]], axis=1) == 0] = np.nan  # a dead sensor
+        return tensors, changes
 
     def forecast(self, network: Network, values: Floats, origin_ms: Ints) -> Floats:
         tensors, now, units = self._encoded(values, origin_ms)

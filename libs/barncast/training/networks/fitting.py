@@ -18,6 +18,7 @@ from barncast.training.kind import Run
 Lesson: TypeAlias = tuple[Tensors, Floats]
 
 _MOST_CHECKS, _LEAST_STEPS_BETWEEN = 40, 50
+_LEAST_PULL = 0.005
 _HALVINGS = 4
 """The learning rate halves at each quarter of the steps."""
 _HOUR_MIN, _LONG_HORIZON_WEIGHT = 60, 0.15
@@ -25,27 +26,27 @@ _HOUR_MIN, _LONG_HORIZON_WEIGHT = 60, 0.15
 
 
 def fit(module: nn.Module, design: Design, draw: Callable[[], Lesson], held: Lesson, run: Run) -> None:
-    """Leaves the module on the CPU, with the weights that did best on the held lesson."""
+    """Leaves the module on the CPU, with the running mean of its weights that did best on the held lesson."""
     module.to(run.device)
-    loss_of = _loss(module, design, run.device)
+    loss_of = _loss(design, run.device)
+    averaged = deepcopy(module).eval()
     optimiser = torch.optim.Adam(module.parameters(), design.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.StepLR(optimiser, -(-design.steps // _HALVINGS), gamma=0.5)
     between = max(design.steps // _MOST_CHECKS, _LEAST_STEPS_BETWEEN)
     best_loss, best_step, best_weights = inf, 0, None
     for step in range(1, design.steps + 1):
-        module.train()
         optimiser.zero_grad()
-        loss_of(draw()).backward()  # type: ignore[no-untyped-call]
+        loss_of(module, draw()).backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(module.parameters(), 1.0, foreach=True)
         optimiser.step()
         schedule.step()
+        _follow(averaged, module, max(_LEAST_PULL, 10 / (step + 9)))
         run.progress(step / design.steps)
         if step % between == 0 or step == design.steps:
-            module.eval()
             with torch.no_grad():
-                loss = loss_of(held).item()
+                loss = loss_of(averaged, held).item()
             if isfinite(loss) and loss < best_loss:
-                best_loss, best_step, best_weights = loss, step, deepcopy(module.state_dict())
+                best_loss, best_step, best_weights = loss, step, deepcopy(averaged.state_dict())
             elif step - best_step >= design.patience * between:
                 break
     if best_weights is None:
@@ -54,12 +55,20 @@ def fit(module: nn.Module, design: Design, draw: Callable[[], Lesson], held: Les
     module.to("cpu").eval()
 
 
-def _loss(module: nn.Module, design: Design, device: str) -> Callable[[Lesson], Tensor]:
+@torch.no_grad()
+def _follow(averaged: nn.Module, module: nn.Module, pull: float) -> None:
+    """The noise of single batches, in weights and in batch norms, is larger than a five-minute change."""
+    for mean, latest in zip(averaged.state_dict().values(), module.state_dict().values(), strict=True):
+        if mean.is_floating_point():
+            mean.lerp_(latest, pull)
+
+
+def _loss(design: Design, device: str) -> Callable[[nn.Module, Lesson], Tensor]:
     quantiles = torch.tensor(QUANTILES, device=device)
     weights = [1 if minutes <= _HOUR_MIN else _LONG_HORIZON_WEIGHT for minutes in design.horizons_min]
     by_horizon = torch.tensor(weights, device=device)[:, None]
 
-    def loss_of(lesson: Lesson) -> Tensor:
+    def loss_of(module: nn.Module, lesson: Lesson) -> Tensor:
         forecasts = module(*(torch.from_numpy(one).to(device) for one in lesson[0]))
         outcomes = torch.from_numpy(lesson[1]).to(device)[..., None]
         known = ~outcomes.isnan()

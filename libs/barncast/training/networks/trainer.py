@@ -13,6 +13,7 @@ from barncast.models.card import Card, Model, Score
 from barncast.models.designs import WINDOW_MIN, AnyDesign
 from barncast.models.form import Tensors
 from barncast.models.network import NetworkPredictor, form_of
+from barncast.models.predictor import Histories
 from barncast.models.recipe import Recipe, Scaling
 from barncast.models.torch_runtime import EagerNetwork
 from barncast.training.dataset import Dataset
@@ -23,6 +24,8 @@ from barncast.training.networks.fitting import Lesson, fit
 from barncast.training.networks.split import LEAST_WINDOWS, Split, split
 
 _SCALING_ORIGINS, _HELD_ORIGINS = 4000, 400
+_HIDDEN_SHARE = 0.1
+"""The improved form learns to do without any input, by losing each now and then."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,16 @@ def fit_network(dataset: Dataset, design: AnyDesign, run: Run) -> Trained:
     held = np.sort(random.permutation(held)[:_HELD_ORIGINS])
     if not design.improved:
         recipe = _scaled(
-            recipe, _Lessons(recipe, parts).learnt(random.permutation(learnt)[:_SCALING_ORIGINS])
+            recipe, _Lessons(recipe, parts).learnt(random.permutation(learnt)[:_SCALING_ORIGINS], random)
         )
 
     lessons, module = _Lessons(recipe, parts), build(recipe)
     held_lesson = lessons.held(held)
-    fit(module, design, lambda: lessons.learnt(random.choice(learnt, design.batch_size)), held_lesson, run)
+
+    def draw() -> Lesson:
+        return lessons.learnt(random.choice(learnt, design.batch_size), random)
+
+    fit(module, design, draw, held_lesson, run)
 
     network = EagerNetwork(module)
     parameters = sum(one.numel() for one in module.parameters() if one.requires_grad)
@@ -87,15 +94,20 @@ class _Lessons:
         self._recipe, self._form, self._parts = recipe, form_of(recipe), parts
         self._asked = recipe.targets, self._form.learnt_horizons_min
 
-    def learnt(self, origins: Ints) -> Lesson:
-        return self._lesson(origins, self._parts.learnt_outcomes(origins, *self._asked))
+    def learnt(self, origins: Ints, random: np.random.Generator) -> Lesson:
+        histories = self._histories(origins)
+        if self._recipe.design.improved:
+            hidden = random.random((len(origins), len(self._recipe.inputs))) < _HIDDEN_SHARE
+            histories.values.swapaxes(1, 2)[hidden] = np.nan
+        outcomes = self._parts.learnt_outcomes(origins, *self._asked)
+        return self._form.lesson(histories.values, histories.origin_ms, outcomes)
 
     def held(self, origins: Ints) -> Lesson:
-        return self._lesson(origins, self._parts.lines.outcomes(origins, *self._asked))
-
-    def _lesson(self, origins: Ints, outcomes: Floats) -> Lesson:
-        histories = self._parts.lines.histories(origins, self._recipe.inputs, self._form.context_windows)
+        histories, outcomes = self._histories(origins), self._parts.lines.outcomes(origins, *self._asked)
         return self._form.lesson(histories.values, histories.origin_ms, outcomes)
+
+    def _histories(self, origins: Ints) -> Histories:
+        return self._parts.lines.histories(origins, self._recipe.inputs, self._form.context_windows)
 
 
 def _usable(origins: Ints, recipe: Recipe, parts: Split) -> Ints:

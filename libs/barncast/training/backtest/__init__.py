@@ -1,0 +1,1 @@
+"""Scores models on origins that came after all they have learnt from."""

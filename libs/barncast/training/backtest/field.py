@@ -1,0 +1,73 @@
+"""The contenders that can be asked for by name."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from barncast.errors import InputError
+from barncast.farms.settings import Settings
+from barncast.forecast.trajectory import HORIZONS_MIN, MODEL
+from barncast.models.card import Model
+from barncast.models.designs import AnyDesign, Design, RecurrentDesign, TransformerDesign
+from barncast.models.predictor import Predictor
+from barncast.models.runtimes import open_network, require
+from barncast.training.backtest.baselines import Chronos, Persistence, Yesterday
+from barncast.training.backtest.contender import Contender, InStage, Task
+from barncast.training.dataset import Dataset
+from barncast.training.kinds import DEFAULT_KIND, KINDS
+from barncast.training.train import changed, parse_changes, train
+
+_UNTRAINED: dict[str, Contender] = {
+    "persistence": Persistence,
+    "yesterday": Yesterday,
+    MODEL: lambda past, task: InStage(),
+    "chronos-2": Chronos,
+}
+_NETWORK_BASELINES: dict[str, AnyDesign] = {
+    "rnn": RecurrentDesign(architecture="rnn", horizons_min=HORIZONS_MIN),
+    "lstm": RecurrentDesign(architecture="lstm", horizons_min=HORIZONS_MIN),
+    "bilstm": RecurrentDesign(architecture="bilstm", horizons_min=HORIZONS_MIN),
+    "gru": RecurrentDesign(architecture="gru", horizons_min=HORIZONS_MIN),
+    "informer": TransformerDesign(architecture="informer"),
+    "autoformer": TransformerDesign(architecture="autoformer"),
+}
+USUAL_FIELD = ("persistence", "yesterday", MODEL, DEFAULT_KIND)
+
+
+def contender(description: str, common: Mapping[str, object] | None = None) -> Contender:
+    """A name, then any settings: `se-tcn-transformer kalman=false`. It takes those of `common` that it has."""
+    name, *pairs = description.split() or [""]
+    if name in _UNTRAINED:
+        if pairs:
+            raise InputError(f"{name} has no settings")
+        return _UNTRAINED[name]
+    defaults = default_settings(name)
+    own = {key: value for key, value in (common or {}).items() if key in type(defaults).model_fields}
+    settings = changed(defaults, own | parse_changes(pairs))
+    if name in _NETWORK_BASELINES:
+        require("transformers" if isinstance(settings, TransformerDesign) else "torch", "baselines", name)
+    return partial(_trained, name, settings)
+
+
+def default_settings(name: str) -> Settings:
+    if name in _UNTRAINED:
+        return Settings()
+    if name not in (*KINDS, *_NETWORK_BASELINES):
+        known = ", ".join((*_UNTRAINED, *KINDS, *_NETWORK_BASELINES))
+        raise InputError(f"{name!r} is not a model that can be backtested; those are {known}")
+    return KINDS[name].settings if name in KINDS else _NETWORK_BASELINES[name]
+
+
+def as_served(model: Model, device: str = "cpu") -> Predictor | InStage:
+    """A network is scored by itself. Trees build on the built-in forecaster, and so run in its stage."""
+    return open_network(model, device) if model.card.family == "network" else InStage(model)
+
+
+def _trained(name: str, settings: Settings, past: Dataset, task: Task) -> Predictor | InStage:
+    if isinstance(settings, Design) and not settings.targets:
+        settings = changed(settings, {"targets": task.targets})
+    if name in _NETWORK_BASELINES:
+        from barncast.training.networks.trainer import fit_network
+
+        assert isinstance(settings, RecurrentDesign | TransformerDesign)
+        return fit_network(past, settings, task.run).predictor
+    return as_served(train(past, name, settings, task.run), task.run.device)
