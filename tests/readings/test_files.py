@@ -13,6 +13,7 @@ from barncast.errors import InputError
 from barncast.farms.config import Farm
 from barncast.farms.directory import Directory
 from barncast.readings import checks, table
+from barncast.readings import content as file_content
 from barncast.readings.files import FileOptions, read_files
 from barncast.stream.names import SERIES, Names
 
@@ -75,6 +76,11 @@ SAVED = {
     "trailing separators in rows": HEADER + (FIRST + LAST).replace("\n", ",\n"),
     "trailing separator in header": HEADER.replace("\n", ",\n") + FIRST + LAST,
     "month first": HEADER + "3/12/2026 8:00 AM,01,21.5,1850\n3/13/2026 8:05 PM,NA,-3.25,\n",
+    "date and time apart": "Date;Time;House;Temp;CO2\n"
+    "12.03.2026;8:00;01;21,5;1850\n13.03.2026;20:05;NA;-3,25;\n",
+    "date beside a whole time": "date," + HEADER + "2026-03-12," + FIRST + "2026-03-13," + LAST,
+    "timestamp": CLEAN.replace("time", "Timestamp"),
+    "title with a date": "Farm,north,Date,2026-03-14\n" + CLEAN,
     "epoch": HEADER + "1773302400,01,21.5,1850\n1773432300000,NA,-3.25,\n",
     "long": "house,quantity,value,time,sensor\n01,temperature,21.5,2026-03-12 08:00,\n"
     "01,CO2,1850,2026-03-12 08:00,\nNA,temperature_c,-3.25,2026-03-13 20:05,\n",
@@ -124,19 +130,49 @@ def test_lines_are_those_of_the_file(read):
     assert [line for line, _ in rejected] == [3, 8]
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "time,house,temperature_f,co2\n2026-03-12T08:00Z,01,68,1850\n2026-03-12T08:05Z,01,69,\n",
-        "time,house,temperature,co2\n,,°F,ppm\n2026-03-12T08:00Z,01,68,1850\n",
-        'time,house,"temperature\n°F",co2\n2026-03-12T08:00Z,01,68,1850\n',
-        "time,house,quantity,value,unit\n2026-03-12T08:00Z,01,temperature,68,F\n2026-03-12T08:00Z,01,co2,1850,\n",
-    ],
-)
-def test_another_unit_is_reported_once_and_left_out(read, content):
-    readings, [(_, cause)] = read(content)
-    assert readings == [READINGS[1]]
-    assert "not a known quantity" in cause
+IN_A_UNIT = [
+    "time,house,temperature_{unit}\n{time},01,{value}\n",
+    "time,house,temperature\n,,{unit}\n{time},01,{value}\n",
+    'time,house,"temperature\n({unit})"\n{time},01,{value}\n',
+    "time,house,temperature,unit\n{time},01,{value},{unit}\n",
+    "time,house,quantity,value,unit\n{time},01,temperature,{value},{unit}\n",
+    "time,house,quantity,value\n,,,{unit}\n{time},01,temperature,{value}\n",
+    "time,house,quantity,value,unit\n{time},01,temperature_{unit},{value},{unit}\n",
+]
+
+
+@pytest.mark.parametrize("content", IN_A_UNIT)
+@pytest.mark.parametrize(("value", "values_c"), [(70.7, [21.5]), (85, [29.444444444]), (-127, []), (185, [])])
+def test_a_declared_unit_is_converted_once_and_after_the_error_codes(read, content, value, values_c):
+    readings, rejected = read(content.format(unit="°F", time="2026-03-12T08:00Z", value=value))
+    assert [value for _, _, value in readings] == values_c
+    assert ["error code" in cause for _, cause in rejected] == [True] * (not values_c)
+
+
+def test_an_unknown_unit_is_reported_once_and_left_out(read):
+    readings, [(line, cause)] = read(CLEAN.replace(HEADER, "time,house,temperature,co2\n,,°Ré,ppm\n"))
+    assert (readings, line) == ([READINGS[1]], 1)
+    assert "'°Ré' is not a unit" in cause
+
+
+def test_a_title_that_says_utc_comes_before_the_option(read):
+    content = CLEAN.replace("time", "Time (UTC)").replace("Z", "")
+    assert read(content, timezone="Asia/Tokyo") == (READINGS, [])
+
+
+def test_a_long_column_is_read_alike_in_all_its_blocks(read):
+    rows = 70_000
+    times = pd.date_range("2025-01-01", periods=rows, freq="7min", tz="Europe/Berlin")
+    values = [f"{at % 400 / 8}".replace(".", ",") for at in range(rows)]
+    values[40_000], values[69_000] = "ERR", "21.5"
+    lines = map("{};h1;{}\n".format, times.tz_localize(None).strftime("%d.%m.%Y %H:%M"), values)
+    readings, rejected = read("time;house;temperature\n" + "".join(lines), timezone="Europe/Berlin")
+    assert rejected == [(40_002, "temperature 'ERR' is not a number")]
+    assert [reading[1:] for reading in readings] == [
+        (time_ms, float(value.replace(",", ".")))
+        for time_ms, value in zip(times.as_unit("ms").asi8.tolist(), values, strict=True)
+        if value != "ERR"
+    ]
 
 
 def test_a_number_that_nothing_settles_is_rejected(read):
@@ -213,7 +249,9 @@ UNUSABLE = {
     "--date-order": at_times("01/02/2024 08:00Z"),
     "--timezone": at_times("2026-03-12 08:00"),
     "'house' twice": "time,house,House,co2\n",
-    "no column of values.*temperature_f": "time,house,temperature_f\n",
+    "no column of values.*warmth": "time,house,warmth\n",
+    "no title house": "time;temperature\n",
+    "no title time": "Zeit;house;temperature\n",
     "not value": "time,house,quantity\n",
     "line 4 is longer": CLEAN + "x" * 70_000,
     "columns": "time,house" + ",co2" * 300,
@@ -237,7 +275,7 @@ def test_a_missing_file_or_zone_is_named(tmp_path, timezone, cause):
 @pytest.mark.parametrize(
     ("module", "name", "needed"),
     [
-        (table, "MAX_BYTES", len(CLEAN)),
+        (file_content, "MAX_BYTES", len(CLEAN)),
         (table, "MAX_LINES", 3),
         (table, "MAX_CELLS", 8),
         (checks, "MAX_SERIES_PER_HOUSE", 2),

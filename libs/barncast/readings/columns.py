@@ -1,7 +1,6 @@
-"""Checks whole columns of text. Arrow reads a clean column; any other is read one distinct text at a time."""
+"""Tools for whole columns of text, which let Python see each distinct text only once."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -9,10 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from barncast.arrays import Bools, Floats, Ints
-from barncast.quantities import Quantity
-from barncast.readings.checks import checked_value, plain_values, shown
-from barncast.readings.numbers import PLAIN_MARKS, Marks, marks_in, read_number
+from barncast.arrays import Bools, Ints
+from barncast.readings.checks import shown
 
 Causes: TypeAlias = dict[int, str]
 """Why the entries at these places are rejected."""
@@ -43,16 +40,29 @@ def spread(causes: Causes, codes: Ints) -> Causes:
     return {at: causes[code] for at, code in zip(places.tolist(), codes[places].tolist(), strict=True)}
 
 
-def quoted(column: pa.Array, causes: Causes) -> Iterator[tuple[int, str]]:
+def quoted(column: pa.ChunkedArray, causes: Causes) -> Iterator[tuple[int, str]]:
     """Each place that has a cause, with its text as a cause shows it."""
-    texts = column.take(np.fromiter(causes, np.int64)).to_pylist()
+    texts = column.take(np.fromiter(causes, np.int64)).to_pylist() if causes else []
     return zip(causes, map(shown, texts), strict=True)
 
 
-def distinct(column: pa.Array) -> tuple[Ints, list[str]]:
+def distinct(column: pa.ChunkedArray) -> tuple[Ints, list[str]]:
     """The column as indexes into its distinct texts."""
-    encoded = column.dictionary_encode()
-    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    chunks = column.dictionary_encode().chunks  # which share one dictionary
+    if not chunks:
+        return np.zeros(0, np.int32), []
+    return np.concatenate([chunk.indices.to_numpy() for chunk in chunks]), chunks[-1].dictionary.to_pylist()
+
+
+def text_bytes(chunk: pa.Array) -> tuple[Ints, Ints]:
+    """The bounds of each text, and a copy of the bytes that they refer to."""
+    _, bounds, content = chunk.buffers()
+    bounds = np.frombuffer(bounds, np.int32)[chunk.offset : chunk.offset + len(chunk) + 1]
+    return bounds - bounds[0], np.frombuffer(content, np.uint8)[bounds[0] : bounds[-1]].copy()
+
+
+def texts_of(bounds: Ints, content: Ints) -> pa.Array:
+    return pa.StringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(content))
 
 
 def compacted(codes: Ints, limit: int) -> tuple[Ints, list[int]]:
@@ -65,7 +75,7 @@ def compacted(codes: Ints, limit: int) -> tuple[Ints, list[int]]:
     return (np.cumsum(occurs, dtype=np.int32) - 1)[codes], np.flatnonzero(occurs).tolist()
 
 
-def distinct_rows(columns: list[pa.Array | None], length: int) -> tuple[Ints, list[tuple[str, ...]]]:
+def distinct_rows(columns: list[pa.ChunkedArray | None], length: int) -> tuple[Ints, list[tuple[str, ...]]]:
     """The rows as indexes into their distinct combinations of texts. An absent column is blank."""
     codes: Ints = np.zeros(length, np.int32)
     rows: list[tuple[str, ...]] = [()]
@@ -74,32 +84,17 @@ def distinct_rows(columns: list[pa.Array | None], length: int) -> tuple[Ints, li
             rows = [(*row, "") for row in rows]
             continue
         more, texts = distinct(column)
-        codes, pairs = compacted(codes * np.int64(len(texts)) + more, len(rows) * len(texts))
+        if len(rows) == 1:
+            codes, rows = more, [(*rows[0], text) for text in texts]
+            continue
+        limit = len(rows) * len(texts)
+        codes, pairs = compacted(codes * np.min_scalar_type(-limit - 1).type(len(texts)) + more, limit)
         rows = [(*rows[pair // len(texts)], texts[pair % len(texts)]) for pair in pairs]
     return codes, rows
 
 
-def filled(column: pa.Array) -> Bools:
-    return pc.binary_length(column).to_numpy() > 0
-
-
-def read_numbers(cells: pa.Array, separator: str) -> tuple[Floats, Causes]:
-    """`cells` are all of a file's values, so that any of them can show what its decimal mark is."""
-    usual_marks: Marks = {}
-    if separator == ",":
-        usual_marks = PLAIN_MARKS
-        with suppress(pa.ArrowInvalid):
-            return cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True), {}
-    codes, texts = distinct(cells)
-    marks = marks_in(texts, usual_marks)
-    numbers, causes = attempt(lambda text: read_number(text, marks), texts, np.nan)
-    return np.array(numbers)[codes], spread(causes, codes)
-
-
-def check_values(quantity: Quantity, values: Floats, places: Ints) -> Causes:
-    """Checks the values at these places, and clips them in place."""
-    places = places[~plain_values(quantity, values[places])]
-    suspects, codes = np.unique(values[places], return_inverse=True)
-    checked, causes = attempt(lambda value: checked_value(quantity, value), suspects.tolist(), np.nan)
-    values[places] = np.array(checked)[codes]
-    return {int(places[at]): cause for at, cause in spread(causes, codes).items()}
+def filled(column: pa.ChunkedArray, blanks: tuple[str, ...] = ()) -> Bools:
+    is_filled = pc.not_equal(pc.binary_length(column), pa.scalar(0, pa.int32()))
+    if blanks:
+        is_filled = pc.and_not(is_filled, pc.is_in(column, pa.array(blanks)))
+    return np.array(is_filled, bool)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
@@ -52,8 +52,11 @@ def read_time(text: str, order: DateOrder | None = None) -> tuple[int, bool]:
     return (time - (_LOCAL_EPOCH if is_local else _EPOCH)) // _MILLISECOND, is_local
 
 
-def date_order_in(texts: Sequence[str]) -> DateOrder | None:
-    """The order that most dates prove. Raises ValueError, with a date, if most texts need one in vain."""
+def date_order_in(texts: Mapping[str, int]) -> DateOrder | None:
+    """The order that most dates prove, given the number of rows with each text.
+
+    Raises ValueError, with a date, if most rows need one in vain.
+    """
     matches = [date for text in texts if (date := _YEAR_LAST.match(text))]
     dates = {date[0]: date for date in matches}.values()
     votes = Counter(map(_proved_order, dates))
@@ -62,7 +65,7 @@ def date_order_in(texts: Sequence[str]) -> DateOrder | None:
     in_doubt = [
         date[0] for date in dates if int(date["first"]) != int(date["second"]) or len(date["year"]) == 2
     ]
-    if in_doubt and 2 * len(matches) > len(texts):
+    if in_doubt and 2 * sum(texts[date.string] for date in matches) > sum(texts.values()):
         raise ValueError(in_doubt[0])
     return None if in_doubt else "dmy"
 

@@ -1,30 +1,30 @@
-"""Readings from CSV files."""
+"""Readings and head counts from files."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
+import pyarrow as pa
 
-from barncast.arrays import Floats, Ints, Records, kernel
+from barncast.arrays import Records
 from barncast.errors import InputError
 from barncast.farms.config import Farm, FarmChange, StockCount
 from barncast.farms.directory import Directory
 from barncast.farms.settings import checked_zone
-from barncast.quantities import CODE, QUANTITIES
-from barncast.readings.checks import checked_quantity, checked_series, refuse_crowded_houses
-from barncast.readings.clocks import read_times
-from barncast.readings.columns import Causes, attempt, check_values, quoted, read_numbers, spread
+from barncast.readings.content import MisfitError, file_bytes, sheets_in
 from barncast.readings.dates import DateOrder
-from barncast.readings.layouts import Entries, Label, entries_of, is_header
-from barncast.readings.table import Fault, read_table
-from barncast.stream.block import READING
+from barncast.readings.grids import Checked, GridChecker
+from barncast.readings.headers import header_lacks
+from barncast.readings.layouts import Layout
+from barncast.readings.mapping import NO_MAPPING, Mapping, load_mapping
+from barncast.readings.merging import Part, merged, part_of
+from barncast.readings.stock import StockRow, counts_by_farm, read_stock
+from barncast.readings.table import Fault, Table, read_table
+from barncast.readings.values import marks_of
 from barncast.stream.names import Names
-from barncast.stream.names import Path as SeriesPath
-
-_NO_SERIES: SeriesPath = ()
 
 
 class RejectedLine(NamedTuple):
@@ -60,127 +60,118 @@ class FileContents:
         ]
 
 
-class _Accepted(NamedTuple):
-    """Readings in columns, which sort faster than records, with the lines that they came from."""
-
-    series: Ints
-    times_ms: Ints
-    values: Floats
-    lines: Ints
+class _Sheet(NamedTuple):
+    name: str
+    """The file's path, and the sheet's name if the workbook has several."""
+    faults: list[Fault]
 
 
 def read_files(
     paths: Sequence[Path], names: Names, directory: Directory, options: FileOptions, now_ms: int
 ) -> FileContents:
     """Raises InputError, and adds no name, if a file cannot be used at all."""
-    timezone, date_order = options.timezone, options.date_order
     try:
-        reader = _FileReader(directory, timezone and checked_zone(timezone), now_ms, date_order)
+        checked_zone(options.timezone or "UTC")
     except ValueError as error:
         raise InputError(f"--timezone: {error}") from None
-    if not paths:
-        return FileContents(np.empty(0, READING), [], {})
-    parts, faults = zip(*map(reader.read, paths), strict=True)
-    series, times_ms, values, lines = (np.concatenate(column) for column in zip(*parts, strict=True))
-    files = np.repeat(np.arange(len(paths), dtype=np.int32), [len(part.lines) for part in parts])
-    del parts  # as large as the result
-    series_paths = list(reader.series)
-    ids = np.zeros(len(series_paths), np.int32)
-    for used in pd.unique(series).tolist():
-        ids[used] = names.id(series_paths[used])
-
-    rows, conflicts = _without_repeats(series, times_ms, values, np.argsort(times_ms, kind="stable"), ids)
-    for at, first in conflicts:
-        cause = (
-            f"{series_paths[series[at]][-1]} {values[at]} repeats the sensor and time of "
-            f"{paths[files[first]]} line {lines[first]}, whose {values[first]} is kept"
-        )
-        faults[files[at]].append((int(lines[at]), cause))
-    rejected = [
-        RejectedLine(file, line, cause)
-        for file, file_faults in zip(map(str, paths), faults, strict=True)
-        for line, cause in sorted(file_faults, key=lambda fault: fault[0])
-    ]
-    return FileContents(rows, rejected, {})
+    reader = _Reader(directory, options, now_ms)
+    for path in paths:
+        reader.read(path)
+    return reader.contents(names)
 
 
-@kernel
-def _without_repeats(
-    series: Ints, times_ms: Ints, values: Floats, by_time: Ints, ids: Ints
-) -> tuple[Records, list[tuple[int, int]]]:
-    """The first reading of each series and time, in order; and each repeat that differs, with its first."""
-    rows = np.empty(len(series), READING)
-    size = 0
-    conflicts = []
-    latest = np.full(len(ids), -1)
-    for at in by_time:
-        first = latest[series[at]]
-        if first < 0 or times_ms[first] != times_ms[at]:
-            latest[series[at]] = at
-            row = rows[size]
-            row["series"], row["time_ms"], row["value"] = ids[series[at]], times_ms[at], values[at]
-            size += 1
-        elif values[first] != values[at]:
-            conflicts.append((at, first))
-    return rows[:size], conflicts
-
-
-class _FileReader:
-    def __init__(self, directory: Directory, zone: str | None, now_ms: int, order: DateOrder | None) -> None:
+class _Reader:
+    def __init__(self, directory: Directory, options: FileOptions, now_ms: int) -> None:
         self._directory = directory
-        self._zone = zone
+        self._options = options
         self._now_ms = now_ms
-        self._order = order
-        self.series: dict[SeriesPath, int] = {}
-        """Numbers the series of all files, because `Names` is only to learn of those that are accepted."""
+        self._mapping = load_mapping(options.mapping) if options.mapping else NO_MAPPING
+        self._misfits: list[str | None] = []
+        """For each file, why the mapping is not for it."""
+        self._checker = GridChecker(directory, now_ms)
+        self._sheets: list[_Sheet] = []
+        self._parts: list[tuple[Part, _Sheet]] = []
+        self._stock: list[tuple[StockRow, list[Fault]]] = []
 
-    def read(self, path: Path) -> tuple[_Accepted, list[Fault]]:
+    def read(self, path: Path) -> None:
+        name = str(path)
         try:
-            return self._checked(entries_of(read_table(path, is_header)))
+            tables, mapping = self._tables(path)
+            mapping = mapping.model_copy(
+                update={
+                    "timezone": mapping.timezone or self._options.timezone,
+                    "date_order": mapping.date_order or self._options.date_order,
+                }
+            )
+            has_several = len(tables) > 1
+            for title in list(tables):
+                name = f"{path} [{title}]" if has_several else str(path)
+                sheet = _Sheet(name, [])
+                self._sheets.append(sheet)
+                # The text is let go of first, as it is as large as the readings.
+                grids = self._checked(tables.pop(title), mapping, sheet.faults)
+                pa.default_memory_pool().release_unused()
+                self._parts += [(part_of(grid), sheet) for grid in grids]
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{name}: {error}") from None
 
-    def _checked(self, entries: Entries) -> tuple[_Accepted, list[Fault]]:
-        paths, series_causes = attempt(self._series_path, entries.labels, _NO_SERIES)
-        refuse_crowded_houses(set(filter(None, paths)))
-        times_ms, time_causes = self._times(entries, paths)
-        values, value_causes = _values(entries, paths)
-        causes = value_causes | spread(time_causes, entries.rows) | spread(series_causes, entries.series)
+    def contents(self, names: Names) -> FileContents:
+        if self._misfits and all(self._misfits):
+            raise InputError(f"{self._options.mapping} fits none of the files; {self._misfits[0]}")
+        counts = counts_by_farm(self._stock)
+        readings, conflicts = merged([part for part, _ in self._parts], list(self._checker.series), names)
+        for conflict in conflicts:
+            cause = (
+                f"{conflict.path[-1]} {conflict.value} repeats the sensor and time of "
+                f"{self._parts[conflict.kept_part][1].name} line {conflict.kept_line}, "
+                f"whose {conflict.kept_value} is kept"
+            )
+            self._parts[conflict.part][1].faults.append((conflict.line, cause))
+        rejected = [
+            RejectedLine(sheet.name, line, cause)
+            for sheet in self._sheets
+            for line, cause in sorted(dict.fromkeys(sheet.faults), key=lambda fault: fault[0])
+        ]
+        return FileContents(readings, rejected, counts)
 
-        lines = entries.lines[entries.rows]
-        rejected = sorted(causes)
-        # The entries of a wide row share a bad time or name, which is told once.
-        faults = dict.fromkeys(zip(lines[rejected].tolist(), map(causes.__getitem__, rejected), strict=True))
-        numbers = np.array([self.series.setdefault(path, len(self.series)) for path in paths], np.int32)
-        accepted = _Accepted(numbers[entries.series], times_ms[entries.rows], values, lines)
-        if rejected:
-            accepted = _Accepted._make(np.delete(column, rejected) for column in accepted)
-        return accepted, [*entries.faults, *faults]
+    def _tables(self, path: Path) -> tuple[dict[str, Table | str], Mapping]:
+        """A file that the mapping does not describe may be in barncast's own layout."""
+        content = file_bytes(path)
+        try:
+            tables = _tables_in(content, self._mapping)
+        except MisfitError as misfit:
+            if self._mapping is not NO_MAPPING:
+                self._misfits.append(f"{path}: {misfit}")
+                with suppress(MisfitError):
+                    return _tables_in(content, NO_MAPPING), NO_MAPPING
+            raise
+        self._misfits.append(None)
+        return tables, self._mapping
 
-    def _series_path(self, label: Label) -> SeriesPath:
-        return checked_series(
-            label.farm, label.house, label.sensor, checked_quantity(label.title), self._directory
-        )
+    def _checked(self, table: Table | str, mapping: Mapping, faults: list[Fault]) -> list[Checked]:
+        if isinstance(table, str):
+            faults.append((1, f"the sheet is left out: {table}"))
+            return []
+        layout = Layout(table, mapping)
+        grids, stock = layout.grids(), layout.stock()
+        faults += layout.faults
+        numbers = [values.cells for grid in (*grids, stock) if grid for values in grid.columns]
+        marks = marks_of(numbers, table.separator, mapping.decimal)
+        if stock:
+            rows, more = read_stock(stock, self._directory, mapping, marks, self._now_ms)
+            self._stock += [(row, faults) for row in rows]
+            faults += more
+        return [self._checker.check(grid, mapping, marks, faults) for grid in grids]
 
-    def _times(self, entries: Entries, paths: list[SeriesPath]) -> tuple[Ints, Causes]:
-        """For each row."""
-        # Rows that are rejected for their names must not make the whole file need a zone.
-        zones: list[str | None] = ["UTC"] * (entries.sources.max(initial=0) + 1)
-        for label, path in zip(entries.labels, paths, strict=True):
-            if path:
-                zones[label.source] = self._zone or self._directory.timezone(path[0])
-        times_ms, causes = read_times(entries.times, entries.sources, zones, self._order, self._now_ms)
-        return times_ms, {row: f"time {text} {causes[row]}" for row, text in quoted(entries.times, causes)}
 
-
-def _values(entries: Entries, paths: list[SeriesPath]) -> tuple[Floats, Causes]:
-    """For each entry."""
-    values, causes = read_numbers(entries.values, entries.separator)
-    quantities = [CODE[path[-1]] if path else -1 for path in paths]
-    quantity_of_entry = np.array(quantities, np.int8)[entries.series]
-    for code in set(quantities) - {-1}:
-        causes = check_values(QUANTITIES[code], values, np.flatnonzero(quantity_of_entry == code)) | causes
-    return values, {
-        at: f"{entries.labels[entries.series[at]].title} {text} {causes[at]}"
-        for at, text in quoted(entries.values, causes)
-    }
+def _tables_in(content: bytes, mapping: Mapping) -> dict[str, Table | str]:
+    """For each sheet, its table or why it has none. Raises MisfitError if no sheet has one."""
+    tables: dict[str, Table | str] = {}
+    for title, text in sheets_in(content, mapping).items():
+        try:
+            tables[title] = read_table(text, partial(header_lacks, mapping=mapping))
+        except MisfitError as misfit:
+            tables[title] = str(misfit)
+    if not any(isinstance(table, Table) for table in tables.values()):
+        raise MisfitError(next(iter(tables.values()), "its sheets are empty"))
+    return tables

@@ -1,133 +1,204 @@
-"""The wide and the long layout: from a table's titles to one entry for each value in it."""
+"""The wide and the long layout: from a table's titles to columns of values, each with its names."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from barncast.arrays import Ints
+from barncast.arrays import Bools, Ints
 from barncast.errors import InputError
-from barncast.readings.checks import checked_quantity, folded, shown
-from barncast.readings.columns import compacted, distinct_rows, filled
+from barncast.readings.checks import checked_meaning, folded, shown
+from barncast.readings.columns import distinct_rows, filled
+from barncast.readings.headers import Header
+from barncast.readings.mapping import Column, Key, Mapping
 from barncast.readings.table import Fault, Table
 
-_WIDE_KEYS = ("time", "farm", "house", "sensor")
-_LONG_KEYS = (*_WIDE_KEYS, "quantity", "unit", "value")
+_NAMING: tuple[Key, ...] = ("farm", "house", "sensor", "device", "quantity", "unit")
+_CLOCK_ALONE = re.compile(r"\d\d?[:.]\d\d(?![./-]\d{4}|\.\d\d\s+\d)")
+_NUMBER = re.compile(r"[+-]?[\d.,]+")
+_SAMPLE_ROWS = 20
 
 
 class Label(NamedTuple):
     """How a table names a series. A name that it does not give is blank."""
 
-    source: int
     farm: str
     house: str
     sensor: str
-    title: str
+    device: str
+    quantity: str
+    unit: str
+
+    def under(self, column: Column) -> "Label":
+        return Label(
+            column.farm or self.farm,
+            column.house or self.house,
+            column.sensor or self.sensor,
+            column.device or self.device,
+            column.quantity or self.quantity or column.title or "",
+            column.unit or self.unit,
+        )
+
+
+class Values(NamedTuple):
+    """A column of values, and what its title adds to the labels of the rows."""
+
+    column: Column
+    cells: pa.ChunkedArray
+    present: Bools
 
 
 @dataclass(frozen=True)
-class Entries:
-    """The values of a table in reading order, and the rows that they are in. Nothing is checked yet."""
+class Grid:
+    """The columns that share a time column. Nothing is checked yet."""
 
-    # For each row:
+    header_line: int
     lines: Ints
-    times: pa.Array
-    sources: Ints  # equal for rows that differ only in their time and values
-    # For each entry:
-    rows: Ints
-    series: Ints  # an index into `labels`
-    values: pa.Array
-
+    times: pa.ChunkedArray
+    is_utc: bool
+    sources: Ints
+    """For each row, an index into `labels`."""
     labels: list[Label]
-    separator: str
-    faults: list[Fault]
+    columns: list[Values]
 
 
-def is_header(cells: list[str]) -> bool:
-    titles = set(map(folded, cells))
-    return "time" in titles and not titles.isdisjoint(("house", "farm"))
+class Layout:
+    def __init__(self, table: Table, mapping: Mapping) -> None:
+        self._mapping = mapping
+        self._header = Header(table.titles, mapping)
+        self._keys = self._header.columns(table.header_line)
+        self._units = _row_of_units(table, self._keys)
+        self._table = table.without_first_row() if self._units else table
+        self.faults: list[Fault] = list(table.faults)
+        self._sources, self._labels = self._labelled()
+
+    def grids(self) -> list[Grid]:
+        """One for each time column that has values."""
+        by_time: dict[str | None, list[Values]] = {}
+        for values in self._long() if "quantity" in self._keys else self._wide():
+            by_time.setdefault(values.column.time, []).append(values)
+        return [self._grid(time, columns) for time, columns in by_time.items()]
+
+    def stock(self) -> Grid | None:
+        """The head counts and, if the table has them, the weights."""
+        if "animals" not in self._keys:
+            return None
+        places = {key: self._keys[key] for key in self._keys if key in ("animals", "weight_kg")}
+        if "weight_kg" in places and folded(self._units.get(places["weight_kg"], "")) not in ("", "kg"):
+            self._leave_out(places.pop("weight_kg"), "weights must be in kg")
+        return self._grid(None, [self._values(places[key], Column(title=key)) for key in sorted(places)])
+
+    def _labelled(self) -> tuple[Ints, list[Label]]:
+        table, keys, mapping = self._table, self._keys, self._mapping
+        columns = [table.columns[keys[key]] if key in keys else None for key in _NAMING]
+        sources, rows = distinct_rows(columns, len(table.lines))
+        given = {key: name for key in _NAMING if key not in keys and (name := getattr(mapping, key, None))}
+        if unit := self._units.get(keys.get("value", -1)):
+            given.setdefault("unit", unit)
+        return sources, [Label(*row)._replace(**given) for row in rows]
+
+    def _long(self) -> list[Values]:
+        for at in self._others():
+            self._leave_out(at, f"{shown(self._table.titles[at])} is not a title of the long layout")
+        values = self._values(self._keys["value"], Column(number=self._keys["value"] + 1))
+        # A row that names a quantity should have a value, unless the mapping has a word for none.
+        is_blank = ~filled(values.cells) & filled(self._table.columns[self._keys["quantity"]])
+        present = values.present if "" in self._mapping.missing else values.present | is_blank
+        listed = [self._mapping.by_title.get(folded(label.quantity)) for label in self._labels]
+        if self._mapping.only_listed:
+            present &= pa.array(map(bool, listed), pa.bool_()).to_numpy(zero_copy_only=False)[self._sources]
+        self._labels = [
+            label.under(column) if column else label
+            for label, column in zip(self._labels, listed, strict=True)
+        ]
+        return [values._replace(present=present)]
+
+    def _wide(self) -> list[Values]:
+        listed = self._listed()
+        own_times = {
+            at for column in listed.values() if column.time for at in self._header.places(column.time)
+        }
+        has_devices = any(label.device or (label.sensor and not label.house) for label in self._labels)
+        columns = []
+        for at in sorted({*listed, *self._others()} - own_times):
+            title = self._table.titles[at]
+            column = listed.get(at) or Column(number=at + 1)
+            column = column.model_copy(update={"title": title, "unit": column.unit or self._units.get(at)})
+            try:
+                if not (has_devices or column.device):  # whose fields have the names that they are given
+                    checked_meaning(column.quantity or title, column.unit or "")
+                columns.append(self._values(at, column))
+            except ValueError as error:
+                self._leave_out(at, str(error))
+        if not columns and "animals" not in self._keys:
+            clue = f" ({self.faults[-1][1]})" if self.faults else ""
+            raise InputError(f"it has no column of values{clue}; title each column with its quantity")
+        return columns
+
+    def _listed(self) -> dict[int, Column]:
+        listed, line = {}, self._table.header_line
+        for column in self._mapping.column:
+            name = shown(column.title) if column.title else column.number
+            places = self._header.places(column.title) if column.title else [(column.number or 0) - 1]
+            if len(places) > 1:
+                raise InputError(f"line {line} has the title {name} twice; give its number in the mapping")
+            if places and places[0] < len(self._table.titles):
+                listed[places[0]] = column
+            else:
+                self.faults.append((line, f"the mapping's column {name} is not in the file"))
+        return listed
+
+    def _others(self) -> list[int]:
+        """The columns that are no key, and have a title or a value."""
+        if self._mapping.only_listed:
+            return []
+        idle = set() if "quantity" in self._keys else {"value"}
+        idle |= set() if "animals" in self._keys else {"weight_kg"}
+        taken = {at for key, at in self._keys.items() if key not in idle}
+        titled = enumerate(zip(self._table.titles, self._table.columns, strict=True))
+        return [at for at, (title, cells) in titled if at not in taken and (title or filled(cells).any())]
+
+    def _leave_out(self, at: int, cause: str) -> None:
+        self.faults.append((self._table.header_line, f"column {at + 1} is left out: {cause}"))
+
+    def _values(self, at: int, column: Column) -> Values:
+        cells = self._table.columns[at]
+        return Values(column, cells, filled(cells, self._mapping.missing))
+
+    def _grid(self, time: str | None, columns: list[Values]) -> Grid:
+        table, keys = self._table, self._keys
+        places = self._header.places(time) if time else [keys[key] for key in keys if key in ("time", "date")]
+        if not places:
+            raise InputError(f"line {table.header_line} has no title {shown(time or 'time')}")
+        at = places[0] if time else keys.get("time", places[0])
+        times = table.columns[at]
+        if "date" in keys and at != keys["date"] and _holds_clocks(times):
+            times = pc.binary_join_element_wise(table.columns[keys["date"]], times, " ")
+        is_utc = folded(table.titles[at] + self._units.get(at, "")).endswith("utc")
+        return Grid(table.header_line, table.lines, times, is_utc, self._sources, self._labels, columns)
 
 
-def entries_of(table: Table) -> Entries:
-    keys = [folded(title) for title in table.titles]
-    is_long = "quantity" in keys
-    if is_long and "value" not in keys:
-        raise InputError("it has the title quantity, but not value; add that column")
-    known = _LONG_KEYS if is_long else _WIDE_KEYS
-    for key in known:
-        if keys.count(key) > 1:
-            raise InputError(f"line {table.header_line} has the title {key!r} twice; remove one")
-    table = _with_units_in_titles(table, keys, known)
-    others = [at for at, key in enumerate(keys) if key not in known]
-    value_columns, faults = _value_columns(table, others, is_long)
-    if is_long:
-        value_columns = [keys.index("value")]
-    elif not value_columns:
-        clue = f" ({faults[0][1]})" if faults else ""
-        raise InputError(f"it has no column of values{clue}; title each column with its quantity")
-
-    present = np.stack([filled(table.columns[at]) for at in value_columns])
-    if is_long:
-        present |= filled(table.columns[keys.index("quantity")])
-    in_use = present.any(axis=0) | filled(table.columns[keys.index("time")])
-    if not in_use.all():
-        table, present = table.only(in_use), present[:, in_use]
-    rows, columns = np.divmod(np.flatnonzero(present.T).astype(np.int32), len(value_columns))
-    values = pa.concat_arrays([table.columns[at] for at in value_columns])
-
-    by_key = dict(zip(keys, table.columns, strict=True))
-    naming = [by_key.get(key) for key in known if key not in ("time", "value")]
-    sources, source_names = distinct_rows(naming, len(table.lines))
-    series, pairs = compacted(
-        sources[rows] * len(value_columns) + columns, len(source_names) * len(value_columns)
-    )
-    labels = []
-    for source, at in (divmod(pair, len(value_columns)) for pair in pairs):
-        farm, house, sensor, *quantity_and_unit = source_names[source]
-        title = " ".join(quantity_and_unit).strip() if is_long else table.titles[value_columns[at]]
-        labels.append(Label(source, farm, house, sensor, title))
-    return Entries(
-        lines=table.lines,
-        times=by_key["time"],
-        sources=sources,
-        rows=rows,
-        series=series,
-        values=values.take(columns * len(table.lines) + rows),
-        labels=labels,
-        separator=table.separator,
-        faults=faults + table.faults,
-    )
+def _holds_clocks(times: pa.ChunkedArray) -> bool:
+    """Whether these times leave their dates to another column."""
+    sample = [text for text in times[:_SAMPLE_ROWS].to_pylist() if text]
+    return 2 * sum(
+        bool(_CLOCK_ALONE.match(text) or (text.isdigit() and len(text) <= 6)) for text in sample
+    ) > len(sample)
 
 
-def _with_units_in_titles(table: Table, keys: list[str], known: tuple[str, ...]) -> Table:
-    """Joins a row of units to the header above it, so that `temperature` over `°F` is not read as °C."""
+def _row_of_units(table: Table, keys: dict[Key, int]) -> dict[int, str]:
+    """By column, if the first row is one, so that `temperature` over `°F` is not read as °C."""
     if not len(table.lines):
-        return table
-    first = dict(enumerate(column[0].as_py() for column in table.columns))
-    has_time = any(map(str.isdigit, first[keys.index("time")]))
-    has_data = any(folded(first[at]) for at, key in enumerate(keys) if key in ("farm", "house", "value"))
-    if has_time or has_data or any(cell.lstrip("+-")[:1].isdigit() for cell in first.values()):
-        return table
-    titles = [
-        title if keys[at] in known else f"{title} {first[at]}".strip()
-        for at, title in enumerate(table.titles)
-    ]
-    return replace(table, titles=titles).only(np.arange(len(table.lines)) > 0)
-
-
-def _value_columns(table: Table, candidates: list[int], is_long: bool) -> tuple[list[int], list[Fault]]:
-    """The columns that hold a quantity, and a fault for each of the rest."""
-    columns, faults = [], []
-    for at in candidates:
-        title = table.titles[at]
-        if not title and not filled(table.columns[at]).any():
-            continue
-        try:
-            if is_long:
-                raise ValueError(f"{shown(title)} is not a title of the long layout")
-            checked_quantity(title)
-            columns.append(at)
-        except ValueError as error:
-            faults.append((table.header_line, f"column {at + 1} is left out: {error}"))
-    return columns, faults
+        return {}
+    first = {at: column[0].as_py() for at, column in enumerate(table.columns)}
+    has_time = any(
+        character.isdigit() for key in keys if key in ("time", "date") for character in first[keys[key]]
+    )
+    has_names = any(
+        folded(first[keys[key]]) for key in keys if key in ("farm", "house", "device", "quantity")
+    )
+    if has_time or has_names or any(map(_NUMBER.fullmatch, first.values())):
+        return {}
+    return {at: unit for at, unit in first.items() if folded(unit)}

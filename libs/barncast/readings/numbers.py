@@ -9,7 +9,7 @@ Marks: TypeAlias = Mapping[str, str]
 """What the mark in `1.234` or `1,234` stands for: "." for decimals, "" for thousands. Absent if unknown."""
 
 PLAIN_MARKS: Marks = {".": "."}
-_MARKS_OF_DECIMAL: dict[str, Marks] = {".": {".": ".", ",": ""}, ",": {",": ".", ".": ""}}
+MARKS_OF_DECIMAL: dict[str, Marks] = {".": {".": ".", ",": ""}, ",": {",": ".", ".": ""}}
 
 _FULL_WIDTH = {0xFEE0 + ord(character): character for character in "+,-.0123456789"}
 _IN_ASCII = {**_FULL_WIDTH, ord("−"): "-"}
@@ -39,7 +39,7 @@ def marks_in(texts: Iterable[str], otherwise: Marks) -> Marks:
     votes = Counter(map(_decimal_mark, texts))
     if votes["."] == votes[","]:
         return otherwise
-    return _MARKS_OF_DECIMAL[max(".,", key=votes.__getitem__)]
+    return MARKS_OF_DECIMAL[max(".,", key=votes.__getitem__)]
 
 
 def _plain(text: str) -> str:

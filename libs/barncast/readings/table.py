@@ -1,14 +1,10 @@
-"""Finds the table in a CSV file: its titles, its cells as text, and the line of each row."""
+"""Finds the table in CSV text: its titles, its cells as text, and the line of each row."""
 
-import codecs
 import csv
-import gzip
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +13,9 @@ import pyarrow.csv
 
 from barncast.arrays import Bools, Ints
 from barncast.errors import InputError
+from barncast.readings.columns import text_bytes
+from barncast.readings.content import MisfitError
 
-MAX_BYTES = 2**30
 MAX_LINE_BYTES = 2**16
 MAX_LINES = 25_000_000
 MAX_CELLS = 150_000_000
@@ -27,8 +24,8 @@ MAX_LINES_PER_ROW = 20
 HEADER_WITHIN_LINES = 100
 
 _SAMPLE_ROWS = 20
+_BLOCK_BYTES = 2**18
 _SEPARATORS = ",;\t|"
-_GZIP_MAGIC = b"\x1f\x8b"
 
 Fault = tuple[int, str]
 """A line, counted from 1, and what is wrong there."""
@@ -39,68 +36,70 @@ class Table:
     titles: list[str]
     header_line: int
     separator: str
-    columns: list[pa.Array]
+    columns: list[pa.ChunkedArray]
     """Text without the space around it, a column for each title."""
     lines: Ints
     """The line that each row starts on."""
     faults: list[Fault]
     """The rows that could not be split into cells."""
 
-    def only(self, rows: Bools) -> "Table":
-        return replace(self, columns=[column.filter(rows) for column in self.columns], lines=self.lines[rows])
+    def without_first_row(self) -> "Table":
+        return replace(self, columns=[column[1:] for column in self.columns], lines=self.lines[1:])
 
 
-def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table:
-    """Raises InputError, with a message that does not name the file."""
-    content = _content(path)
+def read_table(content: bytes, lacks_of: Callable[[list[str]], list[str] | None]) -> Table:
+    """`lacks_of` tells what keeps a row from being the header, or gives None if it has nothing of one.
+
+    Raises InputError, with a message that does not name the file.
+    """
     lines = _lines(content)
+    near_misses = []
     for at in range(min(len(lines), HEADER_WITHIN_LINES)):
         for separator in _SEPARATORS:
-            titles, length = _row_at(lines, at, separator)
-            if titles and is_header(titles):
-                titles = [" ".join(title.split()) for title in titles]
+            cells, length = _row_at(lines, at, separator)
+            if not cells or len(cells) == 1:
+                continue
+            titles = [" ".join(title.split()) for title in cells[: MAX_COLUMNS + 1]]
+            lacks = lacks_of(titles)
+            if lacks == []:
+                titles += cells[len(titles) :]
                 return _table(lines, at, length, titles, separator, has_quotes=b'"' in content)
-    raise InputError(
+            if lacks:
+                near_misses.append((len(lacks), -len(titles), at + 1, lacks[0]))
+    if near_misses:
+        _, _, line, lack = min(near_misses)
+        raise MisfitError(f"line {line} has {lack}")
+    raise MisfitError(
         f"its first {HEADER_WITHIN_LINES} lines hold no header with the titles time and house; "
-        "add one like time,house,temperature_c"
+        "add one like time,house,temperature_c, or name the columns in a --mapping file"
     )
-
-
-def _content(path: Path) -> bytes:
-    """Bytes in which every line ends with a line feed."""
-    try:
-        with path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
-            content = stream.read(MAX_BYTES + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError("its gzip data is damaged or cut off; copy or pack it again") from None
-    except OSError as error:
-        raise InputError(f"{error.strerror}; check the path") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"it holds more than {MAX_BYTES:,} bytes of text; split it")
-    content = content.removeprefix(codecs.BOM_UTF8)
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content if content.endswith(b"\n") else content + b"\n"
 
 
 def _lines(content: bytes) -> pa.Array:
     """A view of each line, with its line feed."""
-    is_end = np.frombuffer(content, np.uint8) == ord("\n")
-    if np.count_nonzero(is_end) > MAX_LINES:
-        raise InputError(f"it has more than {MAX_LINES:,} lines; split it")
-    bounds = np.append(0, np.flatnonzero(is_end) + 1)
-    too_long = np.flatnonzero(np.diff(bounds) > MAX_LINE_BYTES)
-    if len(too_long):
-        raise InputError(
-            f"line {too_long[0] + 1} is longer than {MAX_LINE_BYTES:,} bytes; is this a CSV file?"
-        )
+    bounds = _line_bounds(np.frombuffer(content, np.uint8))
+    if (too_long := np.diff(bounds) > MAX_LINE_BYTES).any():
+        line = too_long.argmax() + 1
+        raise InputError(f"line {line} is longer than {MAX_LINE_BYTES:,} bytes; is this a CSV file?")
     lines = pa.LargeStringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(content))
     try:
-        lines.validate(full=True)
+        if not content.isascii():
+            lines.validate(full=True)
     except pa.ArrowInvalid:
-        raise InputError("it is not UTF-8 text; save it as CSV in UTF-8") from None
+        raise MisfitError(
+            "it is not UTF-8 text; save it as CSV in UTF-8, or give its encoding in a --mapping file"
+        ) from None
     return lines
+
+
+def _line_bounds(content: Ints) -> Ints:
+    ends, count = [np.zeros(1, np.int64)], 0
+    for start in range(0, len(content), _BLOCK_BYTES):
+        ends.append(np.flatnonzero(content[start : start + _BLOCK_BYTES] == ord("\n")) + (start + 1))
+        count += len(ends[-1])
+        if count > MAX_LINES:
+            raise InputError(f"it has more than {MAX_LINES:,} lines; split it")
+    return np.concatenate(ends)
 
 
 def _row_at(lines: pa.Array, at: int, separator: str) -> tuple[list[str] | None, int]:
@@ -126,20 +125,20 @@ def _table(
     columns, places, faults = _rows(body, len(titles), width, separator, has_quotes)
     first_line = header_at + header_length + 1
     faults = [(first_line + at, cause) for at, cause in faults]
-    row_lines = first_line + places.astype(np.int32)
+    row_lines = first_line + places.astype(np.int32, copy=False)
     return Table(titles, header_at + 1, separator, list(map(_trimmed, columns)), row_lines, faults)
 
 
 def _rows(
     body: pa.Array, titled: int, width: int, separator: str, has_quotes: bool
-) -> tuple[list[pa.Array], Ints, list[Fault]]:
+) -> tuple[list[pa.ChunkedArray], Ints, list[Fault]]:
     """The titled columns, the place in `body` of each row, and the faults by their place.
 
     Arrow is fast, but cannot tell on which line a row is. So it only gets lines that are one row each.
     """
     if width == titled and not has_quotes:
         with suppress(pa.ArrowInvalid):
-            return _split(body, width, separator), np.arange(len(body)), []
+            return _split(body, width, separator), np.arange(len(body), dtype=np.int32), []
     regular = _regular(body, titled, width, separator)
     odd_rows, faults = {}, []
     for at, cells in _odd_rows(body, regular, width, separator):
@@ -156,16 +155,22 @@ def _rows(
     places = np.append(places, list(odd_rows))
     order = np.argsort(places, kind="stable")
     columns = [
-        pa.concat_arrays([column, pa.array(cells, pa.string())]).take(order)
+        pa.chunked_array([*column.chunks, pa.array(cells, pa.string())]).take(order)
         for column, cells in zip(columns, zip(*odd_rows.values(), strict=True), strict=False)
     ]
     return columns, places[order], faults
 
 
-def _trimmed(column: pa.Array) -> pa.Array:
-    # As signed bytes, all that lies beyond ASCII is below the space too.
-    may_hold_space = np.frombuffer(column.buffers()[2], np.int8).min(initial=127) <= ord(" ")
-    return pc.utf8_trim_whitespace(column) if may_hold_space else column
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim_whitespace(column) if any(map(_may_need_trimming, column.chunks)) else column
+
+
+def _may_need_trimming(chunk: pa.Array) -> bool:
+    bounds, content = text_bytes(chunk)
+    signed = content.view(np.int8)  # so that all that lies beyond ASCII is below the space too
+    return signed.min(initial=127) <= ord(" ") and any(
+        signed.take(edges, mode="clip").min() <= ord(" ") for edges in (bounds[:-1], bounds[1:] - 1)
+    )
 
 
 def _filled_width(cells: list[str]) -> int:
@@ -212,9 +217,9 @@ def _odd_rows(
             yield at, cells
 
 
-def _split(lines: pa.Array, width: int, separator: str) -> list[pa.Array]:
+def _split(lines: pa.Array, width: int, separator: str) -> list[pa.ChunkedArray]:
     if not len(lines):
-        return [pa.array([], pa.string())] * width
+        return [pa.chunked_array([], pa.string())] * width
     _, bounds, content = lines.buffers()
     start, end = np.frombuffer(bounds, np.int64)[[lines.offset, lines.offset + len(lines)]]
     names = [str(at) for at in range(width)]
@@ -224,4 +229,4 @@ def _split(lines: pa.Array, width: int, separator: str) -> list[pa.Array]:
         pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    return [column.combine_chunks() for column in table.columns]
+    return table.columns
