@@ -2,6 +2,9 @@ PYTHON ?= python3
 KAFKA_PORT ?= 9092
 BIN := .venv/bin
 
+# Packages are installed uncompiled, which is quicker. Without a cache, each start would compile them anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint faults kafka setup dev lock
 
 demo: setup

@@ -50,6 +50,10 @@ _SENSED = (
     Quantity("pm25_ugm3", "PM2.5", "µg/m³", _M, 0, 100_000, 5, (65535,), noise=10, spike=500),
     Quantity("pm10_ugm3", "PM10", "µg/m³", _M, 0, 200_000, 5, (65535,), noise=40, spike=2000),
     Quantity("tsp_ugm3", "total dust", "µg/m³", _M, 0, 500_000, 5, (65535,), noise=100, spike=5000),
+    Quantity("so2_ugm3", "SO2", "µg/m³", _M, 0, 100_000, 5, (65535,), noise=4, spike=500),
+    Quantity("no2_ugm3", "NO2", "µg/m³", _M, 0, 100_000, 5, (65535,), noise=4, spike=500),
+    Quantity("o3_ugm3", "ozone", "µg/m³", _M, 0, 100_000, 5, (65535,), noise=4, spike=500),
+    Quantity("co_ugm3", "CO", "µg/m³", _M, 0, 10_000_000, 500, noise=10_000, spike=30_000),
     # Lamps and fans switch, so no jump in light or air flow is suspect.
     Quantity("light_lux", "light", "lx", _M, 0, 200_000, 1, noise=1),
     Quantity("pressure_pa", "air pressure", "Pa", _M, 40_000, 120_000, noise=100, spike=1000),
@@ -74,6 +78,10 @@ QUANTITIES: tuple[Quantity, ...] = (
     Quantity("apparent_temperature_c", "apparent temperature", "°C", _D),
     Quantity("thi", "temperature-humidity index", "°C", _D),
     Quantity("dew_point_c", "dew point", "°C", _D),
+    Quantity("nh3_estimate_ppm", "estimated ammonia", "ppm", _D, 0, noise=0.25),
+    Quantity("ventilation_estimate_m3h", "estimated air flow", "m³/h", _D, 0, noise=10_000),
+    Quantity("nh3_emission_gh", "ammonia emission", "g/h", _D, 0, noise=100),
+    Quantity("aqi", "air quality index", "", _D, 0, noise=25),
 )
 
 CODE = {quantity.name: code for code, quantity in enumerate(QUANTITIES)}

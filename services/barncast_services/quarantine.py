@@ -64,7 +64,8 @@ class Quarantine:
         for entry in entries:
             with suppress(ValueError):  # no stage will see it
                 by_farm[_farm_of(entry[1])].append(entry)
-        heartbeats, causes = by_farm.pop(_SHARED, []), {}
+        heartbeats = by_farm.pop(_SHARED, [])
+        causes: dict[int, str] = {}
         for farm, own in by_farm.items():
             if farm is not None and self._is_watched(farm):
                 state = self._copies[_SHARED] | self._copies[farm]
