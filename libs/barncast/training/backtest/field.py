@@ -1,6 +1,6 @@
 """The contenders that can be asked for by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from barncast.errors import InputError
@@ -30,7 +30,17 @@ _NETWORK_BASELINES: dict[str, AnyDesign] = {
     "informer": TransformerDesign(architecture="informer"),
     "autoformer": TransformerDesign(architecture="autoformer"),
 }
-USUAL_FIELD = ("persistence", "yesterday", MODEL, DEFAULT_KIND)
+UNTRAINED_FIELD = ("persistence", "yesterday", MODEL)
+USUAL_FIELD = (*UNTRAINED_FIELD, DEFAULT_KIND)
+
+
+def contenders(descriptions: Sequence[str], common: Mapping[str, object]) -> dict[str, Contender]:
+    """With persistence first, whether it was asked for or not."""
+    field = {" ".join(one.split()): contender(one, common) for one in ("persistence", *descriptions)}
+    for key in common:
+        if not any(key in type(_defaults(one.split()[0])).model_fields for one in field):
+            raise InputError(f"{key!r} is not a setting of any of these models: {', '.join(field)}")
+    return field
 
 
 def contender(description: str, common: Mapping[str, object] | None = None) -> Contender:
@@ -40,7 +50,7 @@ def contender(description: str, common: Mapping[str, object] | None = None) -> C
         if pairs:
             raise InputError(f"{name} has no settings")
         return _UNTRAINED[name]
-    defaults = default_settings(name)
+    defaults = _defaults(name)
     own = {key: value for key, value in (common or {}).items() if key in type(defaults).model_fields}
     settings = changed(defaults, own | parse_changes(pairs))
     if name in _NETWORK_BASELINES:
@@ -48,7 +58,7 @@ def contender(description: str, common: Mapping[str, object] | None = None) -> C
     return partial(_trained, name, settings)
 
 
-def default_settings(name: str) -> Settings:
+def _defaults(name: str) -> Settings:
     if name in _UNTRAINED:
         return Settings()
     if name not in (*KINDS, *_NETWORK_BASELINES):

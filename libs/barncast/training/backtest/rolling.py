@@ -77,6 +77,8 @@ def backtest(
             announce(f"Forecasting with {name}")
             cases.append(_cases(fitted, dataset, own, task).assign(model=name))
     table = pd.concat(cases, ignore_index=True)
+    if table.empty:
+        raise InputError("no model gave a forecast that can be checked")
     table["model"] = pd.Categorical(table["model"], list(contenders))
     spent = pd.DataFrame(costs, columns=["model", "parameters", "training_cpu_s"])
     return Backtest(table, spent.groupby("model", sort=False).mean(), tuple(cuts_ms))

@@ -1,0 +1,115 @@
+"""`barncast train`."""
+
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from barncast.errors import InputError
+from barncast.times import iso
+from barncast_services.commands import options
+from barncast_services.commands.learning import Changes, Device, Houses, Seed, SomeFiles, Until
+
+if TYPE_CHECKING:
+    from barncast.models.card import Card
+
+_SHOWN_HORIZONS_MIN = (5, 15, 30, 60, 360, 1440)
+
+
+def _list_kinds(wanted: bool) -> None:
+    if not wanted:
+        return
+    from textwrap import fill
+
+    from barncast.training.kinds import DEFAULT_KIND, KINDS
+
+    for name, kind in KINDS.items():
+        print(f"{name}{' (the default)' * (name == DEFAULT_KIND)}: {kind.about}")
+        pairs = (
+            f"{key}={','.join(map(str, value)) if isinstance(value, tuple) else str(value).lower()}"
+            for key, value in kind.settings
+            if key != "architecture"
+        )
+        print(
+            fill(
+                " ".join(pairs), 110, initial_indent="    ", subsequent_indent="    ", break_long_words=False
+            )
+        )
+    raise typer.Exit
+
+
+def train(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The model store, as --models takes it.")],
+    files: SomeFiles = None,
+    config: options.Config = None,
+    until: Until = None,
+    houses: Houses = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="KIND", help="By default, the one that scores best.")
+    ] = None,
+    changes: Changes = None,
+    list_kinds: Annotated[
+        bool,
+        typer.Option(
+            "--list", is_eager=True, callback=_list_kinds, help="Show the kinds and their settings."
+        ),
+    ] = False,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    timezone: options.Timezone = None,
+    date_order: options.DateOrder = None,
+    mapping: options.Mapping = None,
+    data: options.Data = options.DATA,
+    kafka: options.Kafka = None,
+    topic_prefix: options.TopicPrefix = options.TOPIC_PREFIX,
+) -> None:
+    """Train a forecasting model, and add it to a model store."""
+    from barncast.models.runtimes import check_device
+    from barncast.models.store import ModelStore
+    from barncast.readings.files import FileOptions
+    from barncast.training import train as training
+    from barncast.training.kind import Run
+    from barncast.training.kinds import DEFAULT_KIND
+    from barncast_services.installation import Installation
+    from barncast_services.learning.source import Source, time_ms
+    from barncast_services.learning.terminal import progress_bar
+    from barncast_services.logs import configure_logs
+
+    configure_logs(quiet=True)
+    kind = DEFAULT_KIND if model is None else model
+    settings = training.changed(training.kind_named(kind).settings, training.parse_changes(changes or ()))
+    until_ms = time_ms("--until", until, timezone)
+    check_device(device)
+    reading, installation = (
+        FileOptions(timezone, date_order, mapping),
+        Installation(data, kafka, topic_prefix),
+    )
+    with progress_bar() as bar:
+        history = Source(files or (), config, reading, installation, houses or ()).read(until_ms)
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=out).close()  # so that minutes of training are not lost
+            bar.announce(f"Training {kind}")
+            trained = training.train(history.dataset, kind, settings, Run(seed, device, bar.advance_to))
+            card = ModelStore(out).save(trained).card
+        except OSError as error:
+            raise InputError(f"--out: cannot write to {out}: {error.strerror}") from None
+    print(*history.notes, *_summary(card), f"Saved {out / card.name}. Serve it with --models {out}", sep="\n")
+
+
+def _summary(card: "Card") -> list[str]:
+    import pandas as pd
+
+    from barncast_services.learning.terminal import ratio_table
+
+    data, houses = card.data, len(card.data.houses)
+    lines = [
+        f"Learnt from {data.windows:,} windows of {houses:,} house{'s' * (houses != 1)}, {iso(data.from_ms)} to "
+        f"{iso(data.to_ms)}: {card.parameters:,} parameters, in {card.training_cpu_s:.0f} CPU seconds."
+    ]
+    shown = [one for one in card.backtest if one.persistence_mae and one.horizon_min in _SHOWN_HORIZONS_MIN]
+    if shown:
+        ratios = pd.Series({(one.quantity, one.horizon_min): one.mae / one.persistence_mae for one in shown})
+        lines += ["MAE over persistence's, on origins that were held back:", ratio_table(ratios.unstack())]
+    return lines

@@ -1,0 +1,1 @@
+"""What `train` and `backtest` read, and what they show."""
