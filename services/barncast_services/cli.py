@@ -5,10 +5,12 @@ import sys
 import typer
 
 from barncast.errors import InputError
+from barncast_services.commands.backtest import backtest
 from barncast_services.commands.demo import demo
 from barncast_services.commands.replay import replay
 from barncast_services.commands.run import run
 from barncast_services.commands.simulate import simulate
+from barncast_services.commands.train import train
 
 app = typer.Typer(
     help="Climate forecasts and alarms for livestock houses.",
@@ -16,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, replay, run, simulate):
+for command in (demo, replay, run, simulate, train, backtest):
     app.command()(command)
 
 
