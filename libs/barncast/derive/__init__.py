@@ -1,1 +1,1 @@
-"""What animals feel, from what sensors measure."""
+"""What can be computed from what sensors measure."""

@@ -1,20 +1,17 @@
-"""The derive stage: adds apparent temperature, THI and dew point to the filtered values."""
+"""The derive stage: adds to the filtered values what can be computed from them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from barncast.arrays import Bools, Floats, Ints, Records
-from barncast.derive import formulas
-from barncast.farms.species import SPECIES, SPECIES_CODE, Mode
-from barncast.quantities import CODE, HUMIDITY, TEMPERATURE
-from barncast.stream.block import VALUE, Block, Quality
+from barncast.derive.comfort import Comfort
+from barncast.derive.part import Derived, Part
+from barncast.farms.config import FarmChange
+from barncast.stream.block import Block
+from barncast.stream.names import Names
 from barncast.stream.stage import Stage, Topic
 
-_AIR_SPEED = CODE["air_speed_ms"]
-_DRY_BULB_SHARE = np.array([species.thi_dry_bulb_share for species in SPECIES])
-_MISSING = np.array((-1, 0, np.nan, np.nan, np.nan), VALUE)
-_STILL_AIR = np.array((-1, Quality.STILL_AIR, 0, 0, 0), VALUE)
+PARTS: tuple[type[Part], ...] = (Comfort,)
 
 
 class Derive(Stage):
@@ -22,76 +19,20 @@ class Derive(Stage):
     source = Topic.FILTERED
     feeds = Topic.DERIVED
 
+    def __init__(self, names: Names) -> None:
+        super().__init__(names)
+        self._parts = [part(names) for part in PARTS]
+        for part in self._parts:
+            self.state |= part.state
+
+    def change(self, change: FarmChange) -> None:
+        for part in self._parts:
+            part.change(change)
+
     def step(self, block: Block) -> Iterator[tuple[Topic, Block]]:
-        # A place is a sensor or a whole house, in one frame, that has a temperature.
-        nodes = self.names.nodes.take(block.rows["series"])
-        places = np.flatnonzero(nodes["quantity"] == TEMPERATURE)
-        frame_of_place = block.frame_of_row[places]
-        frames, sensors = block.frames.take(frame_of_place), nodes["parent"][places]
-        temperature = block.rows.take(places)
-        humidity = _beside(places, block, nodes, HUMIDITY, _MISSING)
-        air_speed = _beside(places, block, nodes, _AIR_SPEED, _STILL_AIR)
-
-        def derived(
-            quantity: str,
-            where: Bools,
-            formula: Callable[..., Floats],
-            inputs: list[Records],
-            *extra: Records,
-        ) -> tuple[Records, Ints]:
-            rows = _apply(formula, [one.compress(where) for one in inputs], [one[where] for one in extra])
-            known = ~np.isnan(rows["value"])
-            rows = rows.compress(known)
-            rows["series"] = self.names.series(sensors[where][known], CODE[quantity])
-            return rows, frame_of_place[where][known]
-
-        broilers = (frames["species"] == SPECIES_CODE["broiler"]) & (frames["mode"] == Mode.STOCKED)
-        houses, air = nodes["whole_house"][places], [temperature, humidity]
-        parts = [
-            (block.rows, block.frame_of_row),
-            derived(
-                "apparent_temperature_c",
-                broilers,
-                formulas.apparent_temperature_c,
-                [*air, air_speed],
-                frames["age_days"],
-            ),
-            derived("thi", houses, formulas.thi, air, _DRY_BULB_SHARE[frames["species"]]),
-            derived("dew_point_c", houses, formulas.dew_point_c, air),
-        ]
-        rows, frame_of_row = (np.concatenate(column) for column in zip(*parts, strict=True))
+        found = [Derived(block.rows, block.frame_of_row)]
+        found += [derived for part in self._parts for derived in part.derive(block)]
+        rows, frame_of_row = (np.concatenate(column) for column in zip(*found, strict=True))
         result = block.with_rows(rows, frame_of_row, self.names.order["rank"])
         yield Topic.DERIVED, result
         yield Topic.CLIMATE, result
-
-
-def _beside(places: Ints, block: Block, nodes: Records, quantity: int, default: Records) -> Records:
-    """For each place, its own row of a quantity; else its house's; else the default."""
-    frame_of_row = block.frame_of_row
-    theirs = np.flatnonzero(nodes["quantity"] == quantity)
-    house_wide = theirs[nodes["whole_house"][theirs]]
-    of_house = np.full(len(block.frames), -1)
-    of_house[frame_of_row[house_wide]] = house_wide
-
-    # A frame's rows are in the order of their names, so each sensor's are next to each other.
-    sensor_in_frame = np.cumsum(np.diff(frame_of_row << 32 | nodes["parent"], prepend=-1) != 0)
-    of_sensor = np.full(len(nodes) + 1, -1)
-    of_sensor[sensor_in_frame[theirs]] = theirs
-
-    own, houses = of_sensor[sensor_in_frame[places]], of_house[frame_of_row[places]]
-    rows = block.rows.take(np.where(own >= 0, own, houses))
-    rows["quality"][own < 0] |= Quality.HOUSE_AIR
-    rows[houses < 0] = default
-    return rows
-
-
-def _apply(formula: Callable[..., Floats], inputs: list[Records], extra: list[Records]) -> Records:
-    """A formula over the filtered values, and over the measured ones. It inherits every input's flags."""
-    rows = np.empty(len(inputs[0]), VALUE)
-    rows["quality"] = np.bitwise_or.reduce([one["quality"] for one in inputs])
-    rows["value"] = formula(*(one["value"].copy() for one in inputs), *extra)
-    for column in ("measured", "last"):
-        # Only the temperature must be new, or a slow anemometer would blank most windows.
-        others = (np.where(np.isnan(one[column]), one["value"], one[column]) for one in inputs[1:])
-        rows[column] = formula(inputs[0][column].copy(), *others, *extra)
-    return rows
