@@ -111,6 +111,8 @@ WAYS = {
         'only_listed = true\ncolumn = [{ number = 3, house = "Søndre", quantity = "temp", unit = "0.1 °C" }]',
         "time,T,T\n2026-03-12 08:00,1,215\n",
     ),
+    "day numbers": ('time_format = "spreadsheet"', "time;house;temp\n46093,3333333333;Søndre;21,5\n"),
+    "date order": ('date_order = "MDY"', "time,house,temp\n03/12/26 08:00,Søndre,21.5\n"),
     "decimal": ('decimal = ","', "time;house;temperature\n2026-03-12 08:00;Søndre;21,500\n"),
     "long": (
         'only_listed = true\nmissing = ["-"]\ntitles = { quantity = "Tag", value = "Val" }\n'

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from barncast.errors import InputError
 from barncast.farms.config import Farm
 from barncast.farms.directory import Directory
-from barncast.readings import checks, table
+from barncast.readings import checks, columns, table
 from barncast.readings import content as file_content
 from barncast.readings.files import FileOptions, read_files
 from barncast.stream.names import SERIES, Names
@@ -79,6 +79,10 @@ SAVED = {
     "date and time apart": "Date;Time;House;Temp;CO2\n"
     "12.03.2026;8:00;01;21,5;1850\n13.03.2026;20:05;NA;-3,25;\n",
     "date beside a whole time": "date," + HEADER + "2026-03-12," + FIRST + "2026-03-13," + LAST,
+    "units in cells": CLEAN.replace("21.5", "21.5 °C").replace("1850", "1850ppm"),
+    "fractions of a second": HEADER + "1773302400.0004,01,21.5,1850\n1773432300,NA,-3.25,\n",
+    "CR": CLEAN.replace("\n", "\r"),
+    "quotes and CRLF": CLEAN.replace("1850", '"1850"').replace("\n", ",\r\n"),
     "timestamp": CLEAN.replace("time", "Timestamp"),
     "title with a date": "Farm,north,Date,2026-03-14\n" + CLEAN,
     "epoch": HEADER + "1773302400,01,21.5,1850\n1773432300000,NA,-3.25,\n",
@@ -100,6 +104,7 @@ def test_however_a_file_is_saved_it_gives_the_same_readings(read, way):
             ["temperature_c '-127' is a sensor", "co2_ppm 'ERR' is not a number"],
         ),
         ("2026-03-13T00:00Z,h1,inf,-5", ["'inf' is not finite", "'-5' is outside the possible range"]),
+        ("2026-03-13T00:00Z,h1,70 °F,", ["in another unit"]),
         ("2026-03-13T00:00Z,,20,900", ["house is missing"]),
         (",h1,20,900", ["time '' is empty"]),
         ("1970-01-01T00:00:12Z,h1,20,900", ["clock is not set"]),
@@ -155,6 +160,25 @@ def test_an_unknown_unit_is_reported_once_and_left_out(read):
     assert "'°Ré' is not a unit" in cause
 
 
+@pytest.mark.parametrize(
+    ("title", "cells", "values"),
+    [
+        ("humidity", (0.61, 0.7), []),
+        ("humidity (ratio)", (0.61, 0.7), [61, 70]),
+        ("humidity", (0, 0), [0, 0]),
+    ],
+)
+def test_a_fraction_is_not_taken_for_percent(read, title, cells, values):
+    readings, rejected = read(f"time,house,{title}\n1773302400,a,{cells[0]}\n1773302400,b,{cells[1]}\n")
+    assert [value for _, _, value in readings] == values
+    assert ["(ratio)" in cause for _, cause in rejected] == [True] * (2 - len(values))
+
+
+@pytest.mark.parametrize("rest", ["", "\n\n", ",,,\n"])
+def test_a_header_alone_gives_nothing(read, rest):
+    assert read(HEADER + rest) == ([], [])
+
+
 def test_a_title_that_says_utc_comes_before_the_option(read):
     content = CLEAN.replace("time", "Time (UTC)").replace("Z", "")
     assert read(content, timezone="Asia/Tokyo") == (READINGS, [])
@@ -165,13 +189,17 @@ def test_a_long_column_is_read_alike_in_all_its_blocks(read):
     times = pd.date_range("2025-01-01", periods=rows, freq="7min", tz="Europe/Berlin")
     values = [f"{at % 400 / 8}".replace(".", ",") for at in range(rows)]
     values[40_000], values[69_000] = "ERR", "21.5"
+    values[69_500] = "1;2"
     lines = map("{};h1;{}\n".format, times.tz_localize(None).strftime("%d.%m.%Y %H:%M"), values)
     readings, rejected = read("time;house;temperature\n" + "".join(lines), timezone="Europe/Berlin")
-    assert rejected == [(40_002, "temperature 'ERR' is not a number")]
+    assert rejected == [
+        (40_002, "temperature 'ERR' is not a number"),
+        (69_502, "the row has 4 fields, and the header has 3"),
+    ]
     assert [reading[1:] for reading in readings] == [
         (time_ms, float(value.replace(",", ".")))
         for time_ms, value in zip(times.as_unit("ms").asi8.tolist(), values, strict=True)
-        if value != "ERR"
+        if value not in ("ERR", "1;2")
     ]
 
 
@@ -251,6 +279,7 @@ UNUSABLE = {
     "'house' twice": "time,house,House,co2\n",
     "no column of values.*warmth": "time,house,warmth\n",
     "no title house": "time;temperature\n",
+    "day numbers": at_times("46093.3333333333"),
     "no title time": "Zeit;house;temperature\n",
     "not value": "time,house,quantity\n",
     "line 4 is longer": CLEAN + "x" * 70_000,
@@ -277,6 +306,7 @@ def test_a_missing_file_or_zone_is_named(tmp_path, timezone, cause):
     [
         (file_content, "MAX_BYTES", len(CLEAN)),
         (table, "MAX_LINES", 3),
+        (columns, "MAX_LABELS", 2),
         (table, "MAX_CELLS", 8),
         (checks, "MAX_SERIES_PER_HOUSE", 2),
     ],

@@ -59,6 +59,7 @@ def test_the_measured_counts_are_found_among_files_of_readings(shared):
     "text",
     [
         HEADER + FIRST,
+        HEADER + FIRST.replace("30.5", "30.5 kg"),
         "Stock\n\nHouse;Weight (kg);Head count;Date\npig-5;30,5;1.304;12.03.2026\n;;;\n",
         HEADER + ",,,kg\n" + FIRST * 2,
         HEADER + "2026-03-12,pig-5,,30.5\n2026-03-12,pig-5,1304,\n",

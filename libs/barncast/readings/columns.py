@@ -9,10 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from barncast.arrays import Bools, Ints
+from barncast.errors import InputError
 from barncast.readings.checks import shown
 
 Causes: TypeAlias = dict[int, str]
 """Why the entries at these places are rejected."""
+
+MAX_LABELS = 1_000_000
 
 _Given = TypeVar("_Given")
 _Result = TypeVar("_Result")
@@ -40,10 +43,13 @@ def spread(causes: Causes, codes: Ints) -> Causes:
     return {at: causes[code] for at, code in zip(places.tolist(), codes[places].tolist(), strict=True)}
 
 
+def texts_at(column: pa.ChunkedArray, causes: Causes) -> list[str]:
+    return column.take(np.fromiter(causes, np.int64)).to_pylist() if causes else []
+
+
 def quoted(column: pa.ChunkedArray, causes: Causes) -> Iterator[tuple[int, str]]:
     """Each place that has a cause, with its text as a cause shows it."""
-    texts = column.take(np.fromiter(causes, np.int64)).to_pylist() if causes else []
-    return zip(causes, map(shown, texts), strict=True)
+    return zip(causes, map(shown, texts_at(column, causes)), strict=True)
 
 
 def distinct(column: pa.ChunkedArray) -> tuple[Ints, list[str]]:
@@ -84,13 +90,22 @@ def distinct_rows(columns: list[pa.ChunkedArray | None], length: int) -> tuple[I
             rows = [(*row, "") for row in rows]
             continue
         more, texts = distinct(column)
+        _refuse_many(len(texts))
         if len(rows) == 1:
             codes, rows = more, [(*rows[0], text) for text in texts]
             continue
         limit = len(rows) * len(texts)
         codes, pairs = compacted(codes * np.min_scalar_type(-limit - 1).type(len(texts)) + more, limit)
+        _refuse_many(len(pairs))
         rows = [(*rows[pair // len(texts)], texts[pair % len(texts)]) for pair in pairs]
     return codes, rows
+
+
+def _refuse_many(labels: int) -> None:
+    if labels > MAX_LABELS:
+        raise InputError(
+            f"its rows name more than {MAX_LABELS:,} sensors or series; check the names, or split it"
+        )
 
 
 def filled(column: pa.ChunkedArray, blanks: tuple[str, ...] = ()) -> Bools:

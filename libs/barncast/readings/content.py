@@ -10,12 +10,17 @@ import zipfile
 import zlib
 from pathlib import Path
 
+import numpy as np
+
+from barncast.arrays import Ints
 from barncast.errors import InputError
 from barncast.readings import sheets_as_csv
 from barncast.readings.mapping import Mapping
 
 MAX_BYTES = 2**30
 MAX_WORKBOOK_BYTES = 2**29
+BLOCK_BYTES = 2**18
+"""Small enough for the processor's cache."""
 
 _GZIP_MAGIC, _ZIP_MAGIC = b"\x1f\x8b", b"PK\x03\x04"
 _NO_WORKBOOK = "it is damaged, or is a ZIP file but no XLSX workbook; unpack it, or save it again"
@@ -49,9 +54,14 @@ def sheets_in(content: bytes, mapping: Mapping) -> dict[str, bytes]:
         except UnicodeError:
             raise MisfitError(f"it is not {mapping.encoding} text; correct the mapping's encoding") from None
     content = content.removeprefix(codecs.BOM_UTF8)
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\r" in content and _has_lone_return(np.frombuffer(content, np.uint8)):
+        content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return {"": content if content.endswith(b"\n") else content + b"\n"}
+
+
+def _has_lone_return(content: Ints) -> bool:
+    blocks = (content[start : start + BLOCK_BYTES + 1] for start in range(0, len(content), BLOCK_BYTES))
+    return any(((block[:-1] == ord("\r")) & (block[1:] != ord("\n"))).any() for block in blocks)
 
 
 def _workbook(content: bytes, sheet: str) -> dict[str, bytes]:

@@ -12,13 +12,13 @@ from barncast.errors import InputError
 from barncast.farms.directory import Directory
 from barncast.readings.checks import LATEST_MS, refuse_crowded_houses, shown
 from barncast.readings.clocks import read_times
-from barncast.readings.columns import Causes, compacted, quoted
+from barncast.readings.columns import Causes, compacted, quoted, texts_at
 from barncast.readings.layouts import Grid, Values
 from barncast.readings.mapping import Mapping
 from barncast.readings.numbers import Marks
 from barncast.readings.routing import Route, Sender, Source, UnknownFieldError, find_route, find_sender
 from barncast.readings.table import Fault
-from barncast.readings.values import Scale, check_values, read_numbers
+from barncast.readings.values import Scale, are_fractions, check_values, read_numbers, read_with_unit
 from barncast.stream.names import Path
 
 
@@ -147,7 +147,20 @@ def _read_values(
     scale_of_row = scale_of_source.take(grid.sources)
     scale_of_row[~values.present] = -1
     causes = read_numbers(values.cells, scale_of_row >= 0, marks, numbers)
-    causes = check_values(list(scales), scale_of_row, numbers) | causes
+    listed = list(scales)
+    with_unit = cache(lambda text, code: read_with_unit(text, listed[code], marks))
+    for row, text in zip(list(causes), texts_at(values.cells, causes), strict=True):
+        try:
+            if (number := with_unit(text, int(scale_of_row[row]))) is not None:
+                numbers[row] = number
+                del causes[row]
+        except ValueError as error:
+            causes[row] = str(error)
+    if are_fractions(listed, numbers):
+        fraction = "looks like a fraction of 1; if so, add (ratio) to the title"
+        causes |= dict.fromkeys(np.flatnonzero(numbers >= 0).tolist(), fraction)
+        numbers[:] = np.where(numbers >= 0, np.nan, numbers)
+    causes = check_values(listed, scale_of_row, numbers) | causes
     return {
         row: f"{values.column.title or grid.labels[grid.sources[row]].quantity} {text} {causes[row]}"
         for row, text in quoted(values.cells, causes)

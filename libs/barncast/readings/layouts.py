@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from barncast.arrays import Bools, Ints
 from barncast.errors import InputError
-from barncast.readings.checks import checked_meaning, folded, shown
+from barncast.readings.checks import checked_meaning, folded, refuse_crowded_houses, shown
 from barncast.readings.columns import distinct_rows, filled
 from barncast.readings.headers import Header
 from barncast.readings.mapping import Column, Key, Mapping
@@ -94,10 +95,11 @@ class Layout:
         table, keys, mapping = self._table, self._keys, self._mapping
         columns = [table.columns[keys[key]] if key in keys else None for key in _NAMING]
         sources, rows = distinct_rows(columns, len(table.lines))
+        refuse_crowded_houses([row for row in rows if row[1]])  # early, as each row costs time from here on
         given = {key: name for key in _NAMING if key not in keys and (name := getattr(mapping, key, None))}
         if unit := self._units.get(keys.get("value", -1)):
             given.setdefault("unit", unit)
-        return sources, [Label(*row)._replace(**given) for row in rows]
+        return sources, [Label(*row)._replace(**given) if given else Label(*row) for row in rows]
 
     def _long(self) -> list[Values]:
         for at in self._others():
@@ -108,7 +110,7 @@ class Layout:
         present = values.present if "" in self._mapping.missing else values.present | is_blank
         listed = [self._mapping.by_title.get(folded(label.quantity)) for label in self._labels]
         if self._mapping.only_listed:
-            present &= pa.array(map(bool, listed), pa.bool_()).to_numpy(zero_copy_only=False)[self._sources]
+            present &= np.array([column is not None for column in listed], bool)[self._sources]
         self._labels = [
             label.under(column) if column else label
             for label, column in zip(self._labels, listed, strict=True)
@@ -177,7 +179,12 @@ class Layout:
         if "date" in keys and at != keys["date"] and _holds_clocks(times):
             times = pc.binary_join_element_wise(table.columns[keys["date"]], times, " ")
         is_utc = folded(table.titles[at] + self._units.get(at, "")).endswith("utc")
-        return Grid(table.header_line, table.lines, times, is_utc, self._sources, self._labels, columns)
+        lines, sources = table.lines, self._sources
+        in_use = np.any([filled(times), *(values.present for values in columns)], axis=0)
+        if not in_use.all():
+            lines, sources, times = lines[in_use], sources[in_use], times.filter(in_use)
+            columns = [Values(column, cells.filter(in_use), own[in_use]) for column, cells, own in columns]
+        return Grid(table.header_line, lines, times, is_utc, sources, self._labels, columns)
 
 
 def _holds_clocks(times: pa.ChunkedArray) -> bool:

@@ -16,6 +16,8 @@ Key: TypeAlias = Literal[
     "time", "date", "farm", "house", "sensor", "device", "quantity", "unit", "value", "animals", "weight_kg"
 ]
 """The titles that are not quantities."""
+SPREADSHEET_DAYS = "spreadsheet"
+"""The `time_format` of days since 1899."""
 
 
 class _Place(Settings):
@@ -61,6 +63,11 @@ class Mapping(_Place):
     titles: dict[Key, Name] = Field(default_factory=dict)
     column: tuple[Column, ...] = Field(default=(), max_length=1000)
 
+    @field_validator("date_order", mode="before")
+    @classmethod
+    def _in_any_case(cls, order: object) -> object:
+        return order.strip().lower() if isinstance(order, str) else order
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:
@@ -73,6 +80,8 @@ class Mapping(_Place):
     @field_validator("time_format")
     @classmethod
     def _whole_date(cls, pattern: str) -> str:
+        if pattern == SPREADSHEET_DAYS:
+            return pattern
         day = datetime(2026, 3, 10, tzinfo=UTC)
         try:
             if datetime.strptime(day.strftime(pattern), pattern).date() == day.date():  # noqa: DTZ007

@@ -14,6 +14,7 @@ MARKS_OF_DECIMAL: dict[str, Marks] = {".": {".": ".", ",": ""}, ",": {",": ".", 
 _FULL_WIDTH = {0xFEE0 + ord(character): character for character in "+,-.0123456789"}
 _IN_ASCII = {**_FULL_WIDTH, ord("−"): "-"}
 
+_UNIT = re.compile(r"(?<=\d) ?[°%a-df-zA-DF-Zµ].*")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _UNGROUPED = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|nan|inf|infinity)", re.I | re.A)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")  # noqa: RUF001
@@ -47,7 +48,7 @@ def _plain(text: str) -> str:
 
 
 def _decimal_mark(text: str) -> str:
-    text = _plain(text)
+    text = _UNIT.sub("", _plain(text))
     if _AMBIGUOUS.fullmatch(text) or not (_UNGROUPED.fullmatch(text) or _GROUPED.fullmatch(text)):
         return ""
     last = max(".,", key=text.rfind)

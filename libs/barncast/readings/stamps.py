@@ -1,32 +1,60 @@
 """Reads a column of times as they are written, without asking what zone they are in."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from barncast.arrays import Bools, Ints, kernel
 from barncast.errors import InputError
 from barncast.readings.columns import Causes, attempt, distinct, spread, text_bytes, texts_of
 from barncast.readings.dates import date_order_in, epoch_ms, read_time
-from barncast.readings.mapping import Mapping
-from barncast.times import HOUR_MS, MINUTE_MS, NEVER
+from barncast.readings.mapping import SPREADSHEET_DAYS, Mapping
+from barncast.times import DAY_MS, HOUR_MS, MINUTE_MS, NEVER
 
 _ZERO, _SPACE, _T, _COLON, _POINT, _COMMA = b"0 T:.,"
 _SHORTEST_DATE = len("1/2/26")
+_SAMPLE_ROWS = 20
+_EPOCH_S = re.compile(r"^[12][0-9]{9}(?:\.[0-9]{1,9})?$")
+_DAY_NUMBER = re.compile(r"[3-6][0-9]{4}(?:[.,][0-9]{1,20})?")
+_DAY_NUMBER_OF_1970 = 25569
 
 
 def as_written(column: pa.ChunkedArray, mapping: Mapping) -> tuple[Ints, Bools, Causes]:
     """Milliseconds since 1970, and which of them are on a local clock."""
+    if mapping.time_format == SPREADSHEET_DAYS:
+        codes, texts = distinct(column)
+        times, causes = attempt(_spreadsheet_ms, texts, NEVER)
+        return np.array(times, np.int64)[codes], np.ones(len(codes), bool), spread(causes, codes)
     if mapping.time_format:
         return _by_format(column, mapping.time_format)
+    sample = [text for text in column[:_SAMPLE_ROWS].to_pylist() if text]
+    if (
+        sample
+        and all(map(_DAY_NUMBER.fullmatch, sample))
+        and _DAY_NUMBER.fullmatch(column[len(column) // 2].as_py())
+    ):
+        # They could as well be the seconds of a clock that is not set.
+        raise InputError(
+            f"times such as {sample[0]} look like a spreadsheet's day numbers; format them as dates, "
+            f'or set time_format = "{SPREADSHEET_DAYS}" in a --mapping file'
+        )
     for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.int64()):
         with suppress(pa.ArrowInvalid):
             column[:1].cast(kind)  # a cast that fails on every row is slow
             numbers = column.cast(kind).cast(pa.int64()).to_numpy()
             times_ms = epoch_ms(numbers.clip(0)) if kind == pa.int64() else numbers // 1000
             return times_ms, np.full(len(column), kind == pa.timestamp("us")), {}
+    if (
+        sample
+        and _EPOCH_S.fullmatch(sample[0])
+        and pc.all(pc.match_substring_regex(column, _EPOCH_S.pattern)).as_py()
+    ):
+        times_us = (column.cast(pa.float64()).to_numpy() * 1e6).round().astype(np.int64)
+        return times_us // 1000, np.zeros(len(column), bool), {}
     rounded, clocks_ms = _rounded_down(column)
     codes, texts = distinct(rounded)
     rows_of_text = dict(zip(texts, np.bincount(codes).tolist(), strict=True))
@@ -42,6 +70,13 @@ def as_written(column: pa.ChunkedArray, mapping: Mapping) -> tuple[Ints, Bools, 
     times_ms = starts_ms[codes]
     times_ms += clocks_ms
     return times_ms, is_local.astype(bool)[codes], spread(causes, codes)
+
+
+def _spreadsheet_ms(text: str) -> int:
+    """To the second, as the fraction of the day is rounded."""
+    if not _DAY_NUMBER.fullmatch(text):
+        raise ValueError("is not a spreadsheet's day number like 46093.25")
+    return round((float(text.replace(",", ".")) - _DAY_NUMBER_OF_1970) * DAY_MS / 1000) * 1000
 
 
 def _by_format(column: pa.ChunkedArray, pattern: str) -> tuple[Ints, Bools, Causes]:

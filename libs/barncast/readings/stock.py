@@ -64,7 +64,11 @@ def read_stock(
         except ValueError as error:
             faults.append((line, f"animals {shown(count)} {error}"))
         try:
-            weight_kg = _weight_kg(read_number(weight[0], marks), animals) if any(weight) else None
+            weight_kg = (
+                _weight_kg(read_number(weight[0].lower().removesuffix("kg"), marks), animals)
+                if any(weight)
+                else None
+            )
         except ValueError as error:
             faults.append((line, f"weight_kg {shown(weight[0])} {error}"))
         if animals is not None or weight_kg:

@@ -13,8 +13,8 @@ import pyarrow.csv
 
 from barncast.arrays import Bools, Ints
 from barncast.errors import InputError
-from barncast.readings.columns import text_bytes
-from barncast.readings.content import MisfitError
+from barncast.readings.columns import filled, text_bytes
+from barncast.readings.content import BLOCK_BYTES, MisfitError
 
 MAX_LINE_BYTES = 2**16
 MAX_LINES = 25_000_000
@@ -24,7 +24,6 @@ MAX_LINES_PER_ROW = 20
 HEADER_WITHIN_LINES = 100
 
 _SAMPLE_ROWS = 20
-_BLOCK_BYTES = 2**18
 _SEPARATORS = ",;\t|"
 
 Fault = tuple[int, str]
@@ -94,8 +93,8 @@ def _lines(content: bytes) -> pa.Array:
 
 def _line_bounds(content: Ints) -> Ints:
     ends, count = [np.zeros(1, np.int64)], 0
-    for start in range(0, len(content), _BLOCK_BYTES):
-        ends.append(np.flatnonzero(content[start : start + _BLOCK_BYTES] == ord("\n")) + (start + 1))
+    for start in range(0, len(content), BLOCK_BYTES):
+        ends.append(np.flatnonzero(content[start : start + BLOCK_BYTES] == ord("\n")) + (start + 1))
         count += len(ends[-1])
         if count > MAX_LINES:
             raise InputError(f"it has more than {MAX_LINES:,} lines; split it")
@@ -104,7 +103,7 @@ def _line_bounds(content: Ints) -> Ints:
 
 def _row_at(lines: pa.Array, at: int, separator: str) -> tuple[list[str] | None, int]:
     """The cells of the row that starts on this line, or None if its quotes are broken; and its lines."""
-    texts = (line.as_py().rstrip(" \n") + "\n" for line in lines[at : at + MAX_LINES_PER_ROW])
+    texts = (line.as_py().rstrip(" \r\n") + "\n" for line in lines[at : at + MAX_LINES_PER_ROW])
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         return next(reader), reader.line_num
@@ -134,12 +133,24 @@ def _rows(
 ) -> tuple[list[pa.ChunkedArray], Ints, list[Fault]]:
     """The titled columns, the place in `body` of each row, and the faults by their place.
 
-    Arrow is fast, but cannot tell on which line a row is. So it only gets lines that are one row each.
+    Arrow is fast, but cannot tell on which line a row is. So it only gets lines that are one row each,
+    as all are in a file without quotes.
     """
-    if width == titled and not has_quotes:
+    regular, columns = np.ones(len(body), bool), []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        regular[row.number - 1] = False
+        return "skip"
+
+    if not has_quotes:
         with suppress(pa.ArrowInvalid):
-            return _split(body, width, separator), np.arange(len(body), dtype=np.int32), []
-    regular = _regular(body, titled, width, separator)
+            columns = _split(body, width, separator, set_aside)
+    if any(filled(column).any() for column in columns[titled:]):
+        columns = []
+    if not columns:
+        regular = _regular(body, titled, width, separator)
+    elif regular.all():
+        return columns[:titled], np.arange(len(body), dtype=np.int32), []
     odd_rows, faults = {}, []
     for at, cells in _odd_rows(body, regular, width, separator):
         if cells is None:
@@ -148,7 +159,7 @@ def _rows(
             odd_rows[at] = cells
         elif _filled_width(cells):
             faults.append((at, f"the row has {len(cells)} fields, and the header has {titled}"))
-    columns = _split(body.filter(regular), width, separator)[:titled]
+    columns = (columns or _split(body.filter(regular), width, separator))[:titled]
     places = np.flatnonzero(regular)
     if not odd_rows:
         return columns, places, faults
@@ -188,7 +199,7 @@ def _usual_width(body: pa.Array, titles: list[str], separator: str) -> int:
 def _regular(body: pa.Array, titled: int, width: int, separator: str) -> Bools:
     """Which lines are a whole row of the right width."""
     cell = f'(?:[^"{separator}]*|"(?:[^"]|"")*")'
-    row = f"^{cell}(?:[{separator}]{cell}){{{titled - 1}}}[{separator}]{{{width - titled}}}\n$"
+    row = f"^{cell}(?:[{separator}]{cell}){{{titled - 1}}}[{separator}]{{{width - titled}}}\r?\n$"
     return pc.match_substring_regex(body, row).to_numpy(zero_copy_only=False)
 
 
@@ -200,6 +211,7 @@ def _odd_rows(
     Clears `regular` for the further lines of a row that has line breaks in quotes.
     """
     odd = np.flatnonzero(~regular)
+    odd = odd[~np.array(pc.match_substring_regex(body.take(odd), rf"^[\s{separator}]*$"))]
     end = 0
     for at, line in zip(odd.tolist(), body.take(odd).to_pylist(), strict=True):
         if at < end:
@@ -217,7 +229,9 @@ def _odd_rows(
             yield at, cells
 
 
-def _split(lines: pa.Array, width: int, separator: str) -> list[pa.ChunkedArray]:
+def _split(
+    lines: pa.Array, width: int, separator: str, on_invalid: Callable[..., str] | None = None
+) -> list[pa.ChunkedArray]:
     if not len(lines):
         return [pa.chunked_array([], pa.string())] * width
     _, bounds, content = lines.buffers()
@@ -226,7 +240,9 @@ def _split(lines: pa.Array, width: int, separator: str) -> list[pa.ChunkedArray]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(content[start:end]),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
-        pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, ignore_empty_lines=False, invalid_row_handler=on_invalid
+        ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
     return table.columns

@@ -1,5 +1,6 @@
 """Reads and checks columns of numbers. Arrow reads the plain ones, and `read_number` the rest."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,12 +14,13 @@ from barncast.quantities import Quantity
 from barncast.readings.checks import checked_value, plain_values
 from barncast.readings.columns import Causes, attempt, distinct, spread, text_bytes, texts_of
 from barncast.readings.numbers import MARKS_OF_DECIMAL, PLAIN_MARKS, Marks, marks_in, read_number
-from barncast.readings.units import Conversion
+from barncast.readings.units import UNCHANGED, Conversion, folded, units_of
 
 _BLOCK_ROWS = 2**15
 """Keeps the work in the processor's cache, and a bad cell from slowing more than its own block."""
 _SAMPLES, _SAMPLE_ROWS = 10, 30
 _POINT, _COMMA = b".,"
+_WITH_UNIT = re.compile(r"(?P<number>[-−+\d.,]+)\s*(?P<unit>\D.*)")
 
 
 class Scale(NamedTuple):
@@ -84,6 +86,24 @@ def _plain_numbers(cells: pa.Array, present: Bools, decimal: str) -> tuple[Bools
         return present, (cells if present.all() else cells.filter(present)).cast(pa.float64()).to_numpy()
     plain = present & np.array(pc.match_substring_regex(cells, r"^-?[0-9]+(\.[0-9]*)?$"))
     return plain, cells.filter(plain).cast(pa.float64()).to_numpy()
+
+
+def read_with_unit(text: str, scale: Scale, marks: Marks) -> float | None:
+    """Reads `21.5 °C`, and gives None for a text with no unit. Raises ValueError with the cause."""
+    parts = _WITH_UNIT.fullmatch(text)
+    convert = parts and units_of(scale.quantity).get(folded(parts["unit"]))
+    if not (parts and convert):
+        return None
+    if convert != scale.convert:
+        raise ValueError("is in another unit than its column; put the unit in the title")
+    return read_number(parts["number"], marks)
+
+
+def are_fractions(scales: Sequence[Scale], values: Floats) -> bool:
+    """Whether a column of humidities runs from 0 to 1, as a spreadsheet's cells in percent do."""
+    if len(scales) != 1 or scales[0].quantity.unit != "%" or scales[0].convert != UNCHANGED:
+        return False
+    return not (values > 1.05).any() and 2 * np.count_nonzero(values > 0.1) > np.count_nonzero(values >= 0)
 
 
 def check_values(scales: Sequence[Scale], scale_of_row: Ints, values: Floats) -> Causes:
