@@ -1,0 +1,1 @@
+"""The air quality index: today's by the book, and tomorrow's by a forecast."""
