@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +19,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def kernel(function: _Function) -> _Function:
     """Compiles on first use and caches on disk. No fast-math: results must repeat bit for bit."""
+    import numba  # not above: what only needs the types here starts 0.3 s sooner
+
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

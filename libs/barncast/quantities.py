@@ -82,6 +82,7 @@ QUANTITIES: tuple[Quantity, ...] = (
     Quantity("ventilation_estimate_m3h", "estimated air flow", "m³/h", _D, 0, noise=10_000),
     Quantity("nh3_emission_gh", "ammonia emission", "g/h", _D, 0, noise=100),
     Quantity("aqi", "air quality index", "", _D, 0, noise=25),
+    Quantity("outdoor_aqi", "outdoor air quality index", "", _D, 0, noise=25),
 )
 
 CODE = {quantity.name: code for code, quantity in enumerate(QUANTITIES)}

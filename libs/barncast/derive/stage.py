@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from barncast.derive.air_quality import AirQualityIndex
 from barncast.derive.comfort import Comfort
 from barncast.derive.part import Derived, Part
 from barncast.farms.config import FarmChange
@@ -11,7 +12,7 @@ from barncast.stream.block import Block
 from barncast.stream.names import Names
 from barncast.stream.stage import Stage, Topic
 
-PARTS: tuple[type[Part], ...] = (Comfort,)
+PARTS: tuple[type[Part], ...] = (Comfort, AirQualityIndex)
 
 
 class Derive(Stage):

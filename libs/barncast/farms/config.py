@@ -4,7 +4,7 @@ import tomllib
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -69,6 +69,7 @@ class Farm(Settings):
     """Without one, days and messages are in UTC, and a reading's time must name its zone."""
     grace_s: int = Field(default=60, ge=0, le=3600)
     silence_min: int = Field(default=15, ge=1, le=7 * 24 * 60)
+    aqi_standard: Literal["hj633-2012", "hj633-2026", "epa-2024"] = "hj633-2026"
     house: tuple[House, ...] = ()
     device: tuple[Device, ...] = ()
 

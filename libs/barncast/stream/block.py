@@ -1,7 +1,7 @@
 """A stretch of a topic's log, in columns. `schemas/` documents each field."""
 
 from dataclasses import dataclass, field
-from enum import IntFlag
+from enum import IntFlag, auto
 from functools import cached_property
 
 import numpy as np
@@ -57,11 +57,13 @@ class Quality(IntFlag):
     PARTLY_BRIDGED = 4
     STILL_AIR = 8
     HOUSE_AIR = 16
+    FEW_POLLUTANTS = auto()
+    ABOVE_TABLE = auto()
 
 
-QUALITY_TEXT = [
-    "+".join(str(flag.name).lower() for flag in Quality(flags)) or "ok" for flags in range(2 ** len(Quality))
-]
+QUALITY_TEXT = ["ok"]
+for _name in map(str.lower, Quality.__members__):  # each flag doubles the list
+    QUALITY_TEXT += [_name, *(f"{text}+{_name}" for text in QUALITY_TEXT[1:])]
 
 
 @dataclass(frozen=True)
