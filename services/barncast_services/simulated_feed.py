@@ -1,11 +1,13 @@
 """Takes a simulation's readings to a file or to a running barncast."""
 
 import gzip
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 import httpx
 import numpy as np
@@ -87,6 +89,8 @@ class Poster:
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self._client, self._url, self._now_s, self._sleep = client, url, now_s, sleep
+        secret = os.environ.get("BARNCAST_TOKEN", "").strip()
+        self._headers = {"Authorization": f"Bearer {quote(secret)}"} if secret else {}
         self.accepted = 0
         self.rejected: Counter[str] = Counter()
         """By cause."""
@@ -104,10 +108,16 @@ class Poster:
 
     def _post(self, readings: list[dict[str, object]]) -> None:
         response = self._send_until_heard(readings)
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            raise InputError(
+                f"--url: {self._url} needs a valid token; put one in the variable BARNCAST_TOKEN"
+            )
         try:
             answer = response.raise_for_status().json()
             self.accepted += answer["accepted"]
             self.rejected.update(rejection["cause"] for rejection in answer["rejected"])
+            if (unlisted := answer.get("rejected_count", 0) - len(answer["rejected"])) > 0:
+                self.rejected["for causes that the reply does not list"] += unlisted
         except (httpx.HTTPStatusError, ValueError, KeyError, TypeError):
             raise InputError(
                 f"--url: {response.url} did not take the readings (HTTP {response.status_code});"
@@ -117,13 +127,15 @@ class Poster:
     def _send_until_heard(self, readings: list[dict[str, object]]) -> httpx.Response:
         for _ in range(_MOST_TRIES):
             try:
-                response = self._client.post(f"{self._url.rstrip('/')}/v1/readings", json=readings)
+                response = self._client.post(
+                    f"{self._url.rstrip('/')}/v1/readings", json=readings, headers=self._headers
+                )
             except (httpx.RequestError, httpx.InvalidURL) as error:
                 raise InputError(
                     f"--url: cannot reach {self._url} ({error});"
                     " start `barncast run`, and give the address that it prints"
                 ) from None
-            if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+            if response.status_code not in (httpx.codes.SERVICE_UNAVAILABLE, httpx.codes.TOO_MANY_REQUESTS):
                 return response
             delay_s = response.headers.get("Retry-After", "")
             self._sleep(min(int(delay_s), _LONGEST_RETRY_S) if delay_s.isdecimal() else 1)

@@ -2,50 +2,62 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import socket
 from collections.abc import Iterator, Sequence
-from urllib.parse import urlsplit
 
 import uvicorn
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi import APIRouter, Depends, FastAPI, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from barncast.errors import InputError
+from barncast_services.access import LOOPBACK as LOOPBACK
+from barncast_services.access import guard, open_to_others
 from barncast_services.service import Service, is_stuck
 
-LOOPBACK = "127.0.0.1"
 
-
-def listen(port: int) -> socket.socket:
+def listen(port: int, host: str = LOOPBACK, option: str = "--port") -> socket.socket:
     """Binds at once, so that a port in use is reported before anything starts. Port 0 takes any free one."""
     try:
-        return socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        cause = os.strerror(error.errno or 0).lower()
-        raise InputError(f"cannot listen on port {port}: {cause}. Choose another with --port") from None
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address[:2], family=family, dualstack_ipv6=host == "::")
+    except (OSError, UnicodeError) as error:
+        if not isinstance(error, OSError) or error.errno not in (errno.EADDRINUSE, errno.EACCES):
+            raise InputError(
+                f"--host: {host!r} is not an address of this machine. 0.0.0.0 means all"
+            ) from None
+        cause = os.strerror(error.errno).lower()
+        raise InputError(f"cannot listen on port {port}: {cause}. Choose another with {option}") from None
+    # Connections inherit this. Without it, a reply's body waits 40 ms for the header to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def web_app(services: Sequence[Service], routers: Sequence[APIRouter]) -> FastAPI:
-    app = FastAPI(
-        title="barncast", docs_url=None, redoc_url=None, dependencies=[Depends(_refuse_other_sites)]
-    )
-    # Without this, a web site could reach loopback by pointing its own name there.
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
+    """A route is served only on this machine, unless it is marked `open_to_others`."""
+    app = FastAPI(title="barncast", openapi_url=None, dependencies=[Depends(guard)])
     for router in routers:
         app.include_router(router)
 
     @app.get("/livez")
+    @open_to_others
     async def live() -> Response:
         return _verdict("live", {"process": "a step has hung"} if is_stuck() else {})
 
     @app.get("/readyz")
+    @open_to_others
     async def ready() -> Response:
         return _verdict("ready", {one.name: cause for one in services if (cause := one.waiting_for())})
 
     @app.get("/metrics")
+    @open_to_others
     async def metrics() -> Response:
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
@@ -54,12 +66,6 @@ def web_app(services: Sequence[Service], routers: Sequence[APIRouter]) -> FastAP
 
 def _verdict(word: str, causes: dict[str, str]) -> Response:
     return JSONResponse({word: not causes, "causes": causes}, 503 if causes else 200)
-
-
-async def _refuse_other_sites(request: Request) -> None:
-    origin = request.headers.get("origin")
-    if origin is not None and urlsplit(origin).netloc != request.headers["host"]:
-        raise HTTPException(403, "pages of other web sites may not call barncast")
 
 
 class _Server(uvicorn.Server):
@@ -71,17 +77,26 @@ class _Server(uvicorn.Server):
 class WebServer:
     name = "web"
 
-    def __init__(self, app: FastAPI, listener: socket.socket) -> None:
-        self.address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
-        self._listener = listener
+    def __init__(
+        self, app: FastAPI, local: socket.socket | None, public: socket.socket | None = None
+    ) -> None:
+        """Only what comes to `local` can count as coming from this machine."""
+        self._listeners = [listener for listener in (local, public) if listener]
+        self.address = address_of(self._listeners[0])
+        app.state.local_address = local and local.getsockname()
         self._server = _Server(
             uvicorn.Config(
-                app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=5
+                app,
+                log_config=None,
+                access_log=False,  # a path or a query may hold a token
+                proxy_headers=False,
+                lifespan="off",
+                timeout_graceful_shutdown=5,
             )
         )
 
     async def run(self) -> None:
-        serving = asyncio.create_task(self._server.serve([self._listener]))
+        serving = asyncio.create_task(self._server.serve(self._listeners))
         try:
             await asyncio.shield(serving)
         finally:

@@ -18,6 +18,10 @@ class SlowLog:
     async def farms(self):
         return []
 
+    async def follow(self):
+        yield []
+        await asyncio.Event().wait()
+
     async def append(self, writes):
         await self.open.wait()
         self.values += [value for _, value in writes.get(Topic.READINGS, ())]

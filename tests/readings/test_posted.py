@@ -1,52 +1,23 @@
-import csv
-import json
+"""barncast's own JSON."""
+
 import subprocess
 import sys
-from datetime import datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from barncast.errors import InputError
-from barncast.farms.config import Farm
-from barncast.farms.directory import Directory
 from barncast.quantities import CODE, QUANTITIES
-from barncast.readings import checks, posted
-from barncast.readings.posted import MAX_TEXT_LENGTH, parse_json
-from barncast.stream.names import SERIES, Names
+from gateways import NOW_MS, Gateway, farm, ms
 
-
-def ms(text):
-    return int(datetime.fromisoformat(text).timestamp() * 1000)
-
-
-NOW_MS = ms("2026-03-10T08:00:30Z")
 GOOD = {"house": "h1", "quantity": "temperature", "value": 21.5}
-NORTH = Farm(id="north", timezone="Europe/Copenhagen", house=[{"id": "n1", "species": "broiler"}])
 
 
 def parse(body, now_ms=NOW_MS):
-    names = Names()
-    body = body if isinstance(body, bytes) else json.dumps(body).encode()
-    rows, rejected = parse_json(body, names, Directory([NORTH]), now_ms)
-    readings = [(names.paths[series], time_ms, value) for series, time_ms, value in rows.tolist()]
-    assert {path for path in names.paths if len(path) == SERIES} == {path for path, _, _ in readings}
-    return readings, rejected
-
-
-@pytest.mark.parametrize("name", ["own-normal.json", "own-bad-values.json"])
-def test_payloads_give_the_expected_readings(shared, name):
-    folder = shared / "cases/payloads"
-    with (folder / "expected.csv").open(encoding="utf-8") as file:
-        expected = [row for row in csv.DictReader(file) if row["file"] == name]
-    readings, rejected = parse((folder / name).read_bytes())
-    assert [(path[2], path[3].rpartition("_")[0], time_ms, value) for path, time_ms, value in readings] == [
-        (row["device"], row["field"], ms(row["time_utc"]), float(row["value"]))
-        for row in expected
-        if row["value"]
-    ]
-    assert [item.index for item in rejected] == [at for at, row in enumerate(expected) if not row["value"]]
+    outcome = Gateway(farm()).send("readings", body, now_ms)
+    assert sum(letter.kind == "rejected" for letter in outcome.letters) == len(outcome.rejected)
+    return outcome.readings, outcome.rejected
 
 
 @pytest.mark.parametrize(
@@ -62,6 +33,11 @@ def test_payloads_give_the_expected_readings(shared, name):
             {"house": "n1", "time": "2026-03-10 09:05"},
             ("north", "n1", "", "temperature_c"),
             "2026-03-10T08:05Z",
+        ),
+        (
+            {"value": 70.7, "unit": "F", "device": "a"},
+            ("h1", "h1", "a", "temperature_c"),
+            "2026-03-10T08:00:30Z",
         ),
         ({"value": "21.5", "unit": "°C"}, ("h1", "h1", "", "temperature_c"), "2026-03-10T08:00:30Z"),
         (
@@ -92,7 +68,8 @@ def test_accepted_items(change, path, time):
         ({"time": "2026-03-10 08:00"}, "no zone"),
         ({"house": "n1", "time": "2025-03-30 02:30"}, "skipped by the clock change"),
         ({"timestamp": 1773129600}, "'timestamp' is not a known key"),
-        ({"unit": "F"}, "not a known quantity"),
+        ({"unit": "ppm"}, "not a unit of temperature"),
+        ({"quantity": "mood"}, "not a known quantity"),
         ({"quantity": "thi"}, "computed by barncast"),
         ({"quantity": None}, "quantity is missing"),
         ({"house": " "}, "house is missing"),
@@ -107,7 +84,6 @@ def test_a_bad_item_is_rejected_alone(change, cause):
     assert len(readings) == 2
     assert cause in rejected.cause
     assert rejected.index == 1
-    assert rejected.text == json.dumps(GOOD | change)[:MAX_TEXT_LENGTH]
 
 
 @pytest.mark.parametrize("now", ["2025-10-26T00:30Z", "2025-10-26T01:30Z"])
@@ -120,28 +96,19 @@ def test_the_repeated_hour_is_placed_by_the_time_of_receipt(now):
     ("body", "cause"),
     [
         (b"", "not valid"),
-        (b'["\xff"]', "not valid"),
-        (b"{}", "not a JSON array"),
-        (b"[" * 10**6, "too deeply"),
+        (b"[" + b"0," * 500_000 + b"0]", "more than 500,000 items"),
+        (b"[" + b"{}," * 1_000_000 + b"0]", "more than 1,000,000 objects"),
+        (b"[" * 10**5, "too deeply"),
     ],
-    ids=["empty", "not UTF-8", "object", "nested"],
+    ids=["empty", "many items", "many objects", "nested"],
 )
 def test_an_unusable_body_is_refused(body, cause):
     with pytest.raises(InputError, match=cause):
         parse(body)
 
 
-@pytest.mark.parametrize(("module", "limit"), [(posted, "MAX_ITEMS"), (checks, "MAX_SERIES_PER_HOUSE")])
-def test_limits(monkeypatch, module, limit):
-    monkeypatch.setattr(module, limit, 2)
-    items = [GOOD | {"sensor": sensor} for sensor in "abc"]
-    assert len(parse(items[:2])[0]) == 2
-    with pytest.raises(InputError, match="more than 2"):
-        parse(items)
-
-
 def test_pandas_is_not_imported():
-    code = "import sys, barncast.readings.posted; sys.exit('pandas' in sys.modules)"
+    code = "import sys, barncast.readings.live.intake; sys.exit('pandas' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -157,7 +124,7 @@ ITEMS = ANYTHING | st.dictionaries(KEYS, ANYTHING | st.just("n1"), max_size=2).m
 @given(st.lists(ITEMS, max_size=6))
 def test_each_item_is_sound_or_rejected_whatever_its_neighbours(items):
     readings, rejected = parse(items)
-    assert len(readings) + len(rejected) == len(items)
+    assert len(readings) + len(rejected) + Gateway(farm()).send("readings", items).unassigned == len(items)
     assert readings == [reading for item in items for reading in parse([item])[0]]
     for path, time_ms, value in readings:
         quantity = QUANTITIES[CODE[path[-1]]]

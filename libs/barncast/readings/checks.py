@@ -127,7 +127,7 @@ def checked_value(
 
 
 def plain_values(
-    quantity: Quantity, values: Floats, convert: Conversion = UNCHANGED, offset: float = 0
+    quantity: Quantity, values: Floats, convert: Conversion = UNCHANGED, offset: float | Floats = 0
 ) -> Bools:
     """Where `checked_value` gives `convert(value) + offset`, so that a long column need not call it."""
     converted = convert(values) + offset

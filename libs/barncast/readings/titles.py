@@ -42,7 +42,7 @@ def meaning(title: str) -> Meaning | None:
 
 @cache
 def _meanings() -> dict[str, Meaning]:
-    meanings = {}
+    meanings: dict[str, Meaning] = {}
     for quantity in QUANTITIES:
         if quantity.role is Role.DERIVED:
             continue

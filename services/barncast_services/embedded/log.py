@@ -2,20 +2,21 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 
 import sqlalchemy as sql
 from sqlalchemy.exc import DBAPIError
 
 from barncast.farms.config import FarmChange
 from barncast.stream.stage import Topic
-from barncast.wire.feeds import read_farm
+from barncast.wire.records import farms_in
 from barncast_services.embedded.database import DEAD_LETTERS, HOUSES, READINGS, put
 from barncast_services.ingest.service import NotStoredError, Writes
 from barncast_services.jobs import Entry
 from barncast_services.service import Lane
 
 _TABLES = {Topic.READINGS: READINGS, Topic.DEAD_LETTERS: DEAD_LETTERS, Topic.HOUSES: HOUSES}
+_POLL_S = 0.5
 
 
 class SqliteLog:
@@ -35,7 +36,17 @@ class SqliteLog:
 
     async def farms(self) -> list[FarmChange]:
         with self._transaction() as connection:
-            return [read_farm(row.value) for row in connection.execute(HOUSES.select())]
+            return farms_in(connection.scalars(sql.select(HOUSES.c.value)))
+
+    async def follow(self) -> AsyncGenerator[list[bytes]]:
+        # A row that replaces another gets a higher rowid than all before it.
+        rowid, seen = sql.literal_column("rowid", sql.Integer), 0
+        while True:
+            with self._transaction() as connection:
+                rows = connection.execute(sql.select(rowid, HOUSES.c.value).where(rowid > seen)).all()
+            seen = max((row[0] for row in rows), default=seen)
+            yield [row.value for row in rows]
+            await asyncio.sleep(_POLL_S)
 
     async def read(self, topic: Topic) -> AsyncIterator[list[bytes]]:
         table = _TABLES[topic]

@@ -1,68 +1,129 @@
-"""`POST /v1/readings`."""
+"""The routes that take readings. Each answers once the good ones are stored."""
 
-import asyncio
+import json
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.responses import JSONResponse
 
 from barncast.errors import InputError
-from barncast.readings.posted import parse_json
-from barncast.stream.letters import DeadLetter
-from barncast.stream.log import live_block
-from barncast.stream.names import Names
-from barncast.stream.stage import Topic
-from barncast.wire.topics import messages
-from barncast_services import metrics
-from barncast_services.ingest.service import Ingest, NotStoredError, Writes
+from barncast.farms.tokens import PREFIX
+from barncast.readings.live.formats import FORMATS
+from barncast.readings.live.outcome import Outcome
+from barncast.readings.live.points import Envelope, TooLargeError
+from barncast.readings.routing import Source
+from barncast_services.access import open_to_others
+from barncast_services.ingest.credentials import token_of
+from barncast_services.ingest.limits import LETTER_BYTES, REQUEST_BYTES, Allowances, Bodies
+from barncast_services.ingest.receiver import Receiver
+from barncast_services.ingest.service import NotStoredError
 
-MAX_BODY_BYTES = 16 * 2**20
-_INLINE_BYTES = 64 * 2**10
-"""A larger body is parsed in a thread, so that it does not hold up other senders."""
+MOST_LISTED = 1000
 
 
-def ingest_routes(ingest: Ingest) -> APIRouter:
-    router = APIRouter()
+def ingest_routes(receiver: Receiver, allowances: Allowances | None = None) -> APIRouter:
+    router, desk = APIRouter(), _Desk(receiver, allowances or Allowances())
 
-    def parse(body: bytes) -> tuple[Writes, dict[str, Any]]:
-        names = Names()
-        readings, rejected = parse_json(body, names, ingest.directory, ingest.clock())
-        letters = [
-            DeadLetter("rejected", item.cause, item.text.encode(errors="replace")) for item in rejected
-        ]
-        writes = {
-            Topic.READINGS: messages(Topic.READINGS, [live_block(readings, names)], names),
-            Topic.DEAD_LETTERS: messages(Topic.DEAD_LETTERS, letters, names),
-        }
-        causes = [{"index": item.index, "cause": item.cause} for item in rejected]
-        return writes, {"accepted": len(readings), "rejected": causes}
+    def endpoint(format_name: str) -> Callable[[Request], Awaitable[Response]]:
+        @open_to_others
+        async def post(request: Request) -> Response:
+            return _json(_summary(await desk.take(request, format_name)))
 
-    @router.post("/v1/readings")
-    async def post_readings(request: Request) -> Response:
-        """Takes a JSON array of readings, and answers once the good ones are stored."""
-        body = await _limited_body(request)
+        return post
+
+    for name in FORMATS:
+        router.add_api_route(f"/v1/{name}", endpoint(name), methods=["POST"], name=name)
+    router.add_api_route("/api/v1/{name}/telemetry", endpoint("thingsboard"), methods=["POST"])
+
+    @router.post("/api/v2/write")
+    @open_to_others
+    async def write_influx_2(request: Request) -> Response:
+        """Telegraf takes 200 as done. It drops a batch on 400, halves it on 413, and keeps it on 429."""
         try:
-            await ingest.wait_for_directory()
-            writes, reply = (
-                parse(body) if len(body) <= _INLINE_BYTES else await asyncio.to_thread(parse, body)
-            )
-            await ingest.store(writes)
-        except InputError as error:
-            raise HTTPException(400, str(error)) from None
-        except NotStoredError as error:
-            raise HTTPException(503, f"not stored: {error}", {"Retry-After": "5"}) from None
-        metrics.READINGS.labels("accepted").inc(reply["accepted"])
-        metrics.READINGS.labels("rejected").inc(len(reply["rejected"]))
-        metrics.DEAD_LETTERS.labels("rejected").inc(len(reply["rejected"]))
-        return JSONResponse(reply)
+            outcome = await desk.take(request, "influx")
+        except HTTPException as error:
+            return _json({"code": "invalid", "message": error.detail}, error.status_code, error.headers)
+        return (
+            _json(_summary(outcome)) if outcome.rejected or outcome.unassigned else Response(status_code=204)
+        )
+
+    @router.post("/write")
+    @open_to_others
+    async def write_influx_1(request: Request) -> Response:
+        """Telegraf drops a batch on any 4xx, even 429, and sends it again on anything else but 204."""
+        try:
+            outcome = await desk.take(request, "influx")
+        except HTTPException as error:
+            status = 503 if error.status_code == 429 else error.status_code
+            return _json({"error": error.detail}, status, error.headers)
+        if not outcome.rejected:
+            return Response(status_code=204)
+        cause = f"partial write: {outcome.rejected[0].cause} dropped={len(outcome.rejected)}"
+        return _json({"error": cause, **_summary(outcome)}, 400)
+
+    @router.api_route("/ping", methods=["GET", "HEAD"], include_in_schema=False)
+    @open_to_others
+    async def ping() -> Response:
+        return Response(status_code=204)
+
+    @router.post("/query", include_in_schema=False)
+    @open_to_others
+    async def query() -> Response:
+        """After a 403, Telegraf stops trying to create its database."""
+        return _json({"results": [{"error": "barncast only takes writes, and needs no database"}]}, 403)
 
     return router
 
 
-async def _limited_body(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise HTTPException(413, f"the body is over {MAX_BODY_BYTES >> 20} MiB; send it in parts")
-    return bytes(body)
+class _Desk:
+    def __init__(self, receiver: Receiver, allowances: Allowances) -> None:
+        self._receiver, self._allowances, self._bodies = receiver, allowances, Bodies()
+
+    async def take(self, request: Request, format_name: str) -> Outcome:
+        """Raises HTTPException."""
+        try:
+            await self._receiver.ingest.wait_for_directory()
+            return await self._take(request, format_name)
+        except InputError as error:
+            raise HTTPException(413 if isinstance(error, TooLargeError) else 400, str(error)) from None
+        except NotStoredError as error:
+            raise HTTPException(503, f"not stored: {error}", {"Retry-After": "5"}) from None
+
+    async def _take(self, request: Request, format_name: str) -> Outcome:
+        ingest, query = self._receiver.ingest, request.query_params
+        token = token_of(request, ingest.tokens)
+        farm = token.farm if token else ""
+        if farm and (wait_s := self._allowances.wait_s(farm, ingest.clock())):
+            raise HTTPException(429, "this farm is sending too fast", {"Retry-After": str(wait_s)})
+        self._allowances.spend(farm, ingest.clock(), REQUEST_BYTES)
+        in_path = request.path_params.get("name", "")
+        device = (token and token.device) or query.get(
+            "device", "" if in_path.startswith(PREFIX) else in_path
+        )
+        async with self._bodies.read(request, farm) as body:
+            self._allowances.spend(farm, ingest.clock(), len(body))
+            envelope = Envelope(
+                ingest.clock(), Source(device, query.get("house", "")), query.get("precision", "")
+            )
+            parcel = await self._receiver.unpack(format_name, body, envelope, farm)
+            self._allowances.spend(farm, ingest.clock(), LETTER_BYTES * len(parcel.outcome.letters))
+            await self._receiver.store([parcel])
+        if parcel.refusal:
+            raise parcel.refusal
+        return parcel.outcome
+
+
+def _summary(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "accepted": len(outcome.rows),
+        "rejected": [rejection._asdict() for rejection in outcome.rejected[:MOST_LISTED]],
+        "rejected_count": len(outcome.rejected),
+        "unassigned": outcome.unassigned,
+        "empty": outcome.empty,
+        "left_out": sorted(outcome.left_out)[:MOST_LISTED],
+    }
+
+
+def _json(content: Any, status: int = 200, headers: Any = None) -> Response:
+    """In ASCII, so that a name which is not valid text can still be quoted."""
+    return Response(json.dumps(content), status, headers, "application/json")

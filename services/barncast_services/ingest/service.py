@@ -3,22 +3,25 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 import structlog
 
 from barncast.farms.config import Farm, FarmChange
 from barncast.farms.directory import Directory
+from barncast.farms.tokens import Token
 from barncast.stream.log import heartbeat
 from barncast.stream.names import Names
 from barncast.stream.stage import Topic
 from barncast.times import HEARTBEAT_MS, MINUTE_MS, NEVER
 from barncast.wire.feeds import end_message
 from barncast.wire.message import Message
+from barncast.wire.records import read_setting
 from barncast.wire.topics import messages
 from barncast_services import metrics
 from barncast_services.clock import Clock
+from barncast_services.service import cancel_and_wait
 
 Writes: TypeAlias = Mapping[Topic, Sequence[Message]]
 
@@ -42,6 +45,9 @@ class Log(Protocol):
     def read(self, topic: Topic) -> AsyncIterator[list[bytes]]:
         """The values of all that is stored on a topic, each farm's in order."""
 
+    def follow(self) -> AsyncGenerator[list[bytes]]:
+        """All values of the `houses` topic, and from then on the new ones as they come."""
+
     async def append(self, writes: Writes) -> None:
         """Returns once everything would survive a crash."""
 
@@ -58,6 +64,9 @@ class Ingest:
     def __init__(self, log: Log, farms: Sequence[Farm], clock: Clock) -> None:
         self.clock = clock
         self.directory = Directory()
+        self.tokens: dict[str, Token] = {}
+        """By digest, with those that are revoked."""
+        self._farms: dict[str, FarmChange] = {}
         self._log, self._configured = log, farms
         self._fault: str | None = "starting"
         self._started = asyncio.Event()
@@ -72,7 +81,8 @@ class Ingest:
     async def wait_for_directory(self) -> None:
         """Until the farms are known, a reading could be filed under the wrong one."""
         try:
-            await asyncio.wait_for(self._started.wait(), 10)
+            if not self._started.is_set():
+                await asyncio.wait_for(self._started.wait(), 10)
         except TimeoutError:
             raise NotStoredError(self._fault) from None
 
@@ -87,19 +97,52 @@ class Ingest:
         await asyncio.shield(stored)
 
     async def run(self) -> None:
+        tasks = []
         try:
-            while not self._started.is_set():
+            while True:
                 try:
                     await self._publish_farms()
-                    self._started.set()
+                    break
                 except NotStoredError as error:
                     await self._back_off(error)
-            while True:
-                await self._write_waiting()
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._wake.wait(), 0.2)
+            tasks = [asyncio.create_task(self._follow()), asyncio.create_task(self._write())]
+            await asyncio.gather(*tasks)
         finally:
+            await cancel_and_wait(tasks)
             await self._log.close()
+
+    async def _write(self) -> None:
+        await self._started.wait()
+        while True:
+            await self._write_waiting()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(0.2):
+                    await self._wake.wait()
+
+    async def _follow(self) -> None:
+        while True:
+            try:
+                async with contextlib.aclosing(self._log.follow()) as batches:
+                    async for values in batches:
+                        self._apply(values)
+                        self._started.set()
+            except NotStoredError as error:
+                await self._back_off(error)
+
+    def _apply(self, values: list[bytes]) -> None:
+        is_changed = False
+        for value in values:
+            try:
+                setting = read_setting(value)
+            except ValueError as error:
+                logger.error("ignoring a record on the houses topic", cause=str(error))
+                continue
+            if isinstance(setting, Token):
+                self.tokens[setting.digest] = setting
+            elif setting.farm.id not in self._farms or setting.version > self._farms[setting.farm.id].version:
+                self._farms[setting.farm.id], is_changed = setting, True
+        if is_changed:
+            self.directory = Directory(change.farm for change in self._farms.values())
 
     async def _publish_farms(self) -> None:
         """A farm that the config leaves out keeps its stored settings."""
@@ -121,7 +164,6 @@ class Ingest:
         # All go to the stages again, which mends a crash between these two writes.
         await self._log.append({Topic.HOUSES: messages(Topic.HOUSES, changes, Names())})
         await self._log.append({Topic.READINGS: messages(Topic.READINGS, known.values(), Names())})
-        self.directory = Directory(change.farm for change in known.values())
 
     async def _write_waiting(self) -> None:
         self._wake.clear()

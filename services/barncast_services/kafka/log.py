@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from functools import lru_cache
 
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -11,12 +11,12 @@ from aiokafka.errors import KafkaError
 
 from barncast.farms.config import FarmChange
 from barncast.stream.stage import Topic
-from barncast.wire.feeds import read_farm
 from barncast.wire.message import Message, farm_of
+from barncast.wire.records import farms_in
 from barncast_services.ingest.service import NotStoredError, Writes
 from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.producing import WRITE_DEADLINE_S, deliver, discard, start_producer
-from barncast_services.kafka.reading import latest_values, read_to_end
+from barncast_services.kafka.reading import committed_consumer, latest_values, read_to_end
 
 
 class KafkaLog:
@@ -28,7 +28,22 @@ class KafkaLog:
     async def farms(self) -> list[FarmChange]:
         async with self._reporting_faults():
             values = await latest_values(self._cluster.broker, self._cluster.all_partitions(Topic.HOUSES))
-        return [read_farm(value) for value in values]
+        return farms_in(values)
+
+    async def follow(self) -> AsyncGenerator[list[bytes]]:
+        broker, partitions = self._cluster.broker, self._cluster.all_partitions(Topic.HOUSES)
+        async with self._reporting_faults():
+            stored = [record async for records in read_to_end(broker, partitions) for record in records]
+            positions = {TopicPartition(one.topic, one.partition): one.offset + 1 for one in stored}
+            yield list({record.key: record.value for record in stored}.values())
+            del stored
+            async with committed_consumer(broker) as consumer:
+                consumer.assign(partitions)
+                for partition, offset in positions.items():
+                    consumer.seek(partition, offset)
+                while True:
+                    fetched = await consumer.getmany(timeout_ms=1000)
+                    yield [record.value for records in fetched.values() for record in records]
 
     async def read(self, topic: Topic) -> AsyncIterator[list[bytes]]:
         async with self._reporting_faults():
