@@ -10,7 +10,9 @@ from barncast_services.commands.demo import demo
 from barncast_services.commands.replay import replay
 from barncast_services.commands.run import run
 from barncast_services.commands.simulate import simulate
+from barncast_services.commands.token import token
 from barncast_services.commands.train import train
+from barncast_services.commands.unassigned import unassigned
 
 app = typer.Typer(
     help="Climate forecasts and alarms for livestock houses.",
@@ -18,8 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, replay, run, simulate, train, backtest):
+for command in (demo, replay, run, simulate, train, backtest, unassigned):
     app.command()(command)
+app.add_typer(token, name="token")
 
 
 def main() -> None:

@@ -7,6 +7,8 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 READINGS = Counter(
     "barncast_readings", "Posted readings, by whether they were accepted or rejected", ["result"]
 )
+EMPTY_POINTS = Counter("barncast_empty_points", "Uplinks and other points that came without values")
+BROKERS_DOWN = Gauge("barncast_mqtt_brokers_down", "MQTT brokers that ingest is not connected to")
 RECORDS = Counter("barncast_records", "Records of its input that a stage has processed", ["stage"])
 DEAD_LETTERS = Counter("barncast_dead_letters", "Input that could not be used", ["kind"])
 ALERTS = Counter("barncast_alerts", "Alarms raised and cleared", ["kind", "state"])

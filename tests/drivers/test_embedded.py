@@ -96,7 +96,7 @@ def test_bad_requests_are_refused_with_the_cause(run, tmp_path):
     assert status(content=b"{") == 400
     assert status(content=b" " * (16 * 2**20 + 1)) == 413
     assert status(content=b"[]", headers={"Origin": "https://elsewhere.example"}) == 403
-    assert status(content=b"[]", headers={"Host": "elsewhere.example"}) == 400
+    assert status(content=b"[]", headers={"Host": "elsewhere.example"}) == 401
 
 
 def test_a_folder_or_port_in_use_and_a_later_format_are_refused(run, tmp_path):

@@ -65,10 +65,6 @@ def end_message(*path: str, retired_ms: int) -> Message:
     )
 
 
-def read_farm(value: bytes) -> FarmChange:
-    return FarmChange.model_validate(decode(value)[1])
-
-
 def feed_messages(topic: Topic, item: Item, names: Names) -> Iterator[Message]:
     if not isinstance(item, Block):
         yield handover_message(item) if isinstance(item, Handover) else farm_message(item)

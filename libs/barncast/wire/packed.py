@@ -17,7 +17,7 @@ _LINES = "lines"
 
 def to_lines(names: Iterable[str]) -> str:
     """Each ends in a newline, so that one empty name differs from none."""
-    return "".join([f"{name}\n" for name in names])
+    return "\n".join([*names, ""])
 
 
 def from_lines(text: str) -> list[str]:

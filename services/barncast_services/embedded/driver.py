@@ -15,15 +15,20 @@ from barncast_services.console.routes import console_routes
 from barncast_services.embedded.database import open_database
 from barncast_services.embedded.log import SqliteLog
 from barncast_services.embedded.runner import Runner
-from barncast_services.ingest.routes import ingest_routes
+from barncast_services.ingest.inlets import NO_INLETS, Inlets
 from barncast_services.ingest.service import Ingest
 from barncast_services.service import Service, run_until_signalled
-from barncast_services.web import WebServer, web_app
+from barncast_services.web import WebServer, address_of, web_app
 
 
 class Embedded:
     def __init__(
-        self, engine: sql.Engine, farms: Sequence[Farm], listener: socket.socket, clock: Clock
+        self,
+        engine: sql.Engine,
+        farms: Sequence[Farm],
+        listener: socket.socket,
+        clock: Clock,
+        inlets: Inlets = NO_INLETS,
     ) -> None:
         log = SqliteLog(engine)
         self.ingest = Ingest(log, farms, clock)
@@ -32,15 +37,18 @@ class Embedded:
             Runner("emergencies", [ReadingAlerts], engine, log),
             Runner("climate", [stage for stage in STAGES if stage is not ReadingAlerts], engine, log),
         ]
-        self.services: list[Service] = [*self.runners, self.ingest]
-        routes = [ingest_routes(self.ingest), console_routes(engine, self.ingest)]
-        self.server = WebServer(web_app(list(self.services), routes), listener)
+        ingest_routes, subscribers = inlets.attach(self.ingest)
+        self.services: list[Service] = [*self.runners, self.ingest, *subscribers]
+        routes = [ingest_routes, console_routes(engine, self.ingest)]
+        self.server = WebServer(web_app(list(self.services), routes), listener, inlets.public)
         self.services.append(self.server)
 
 
-def run_embedded(data: Path, farms: Sequence[Farm], listener: socket.socket) -> None:
+def run_embedded(data: Path, farms: Sequence[Farm], listener: socket.socket, inlets: Inlets) -> None:
     with open_database(data) as engine:
-        embedded = Embedded(engine, farms, listener, wall_clock_ms)
+        embedded = Embedded(engine, farms, listener, wall_clock_ms, inlets)
+        if inlets.public:
+            print(f"Senders with a token can write to {address_of(inlets.public)}.")
         print(
             f"barncast is at {embedded.server.address}, with its data in {data}. Ctrl-C stops it.", flush=True
         )

@@ -19,7 +19,7 @@ from faust.app.base import BootStrategy as FaustBootStrategy
 from barncast.farms.config import Farm
 from barncast.pipeline import STAGES
 from barncast_services.clock import wall_clock_ms
-from barncast_services.ingest.routes import ingest_routes
+from barncast_services.ingest.inlets import Inlets
 from barncast_services.ingest.service import Ingest
 from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.log import KafkaLog
@@ -59,7 +59,8 @@ def run_services(
     cluster: Cluster,
     wanted: Sequence[str],
     farms: Sequence[Farm],
-    listener: socket.socket,
+    listener: socket.socket | None,
+    inlets: Inlets,
     commit_interval_s: float,
 ) -> None:
     """Ends the process on a signal, or with status 1 on a fault."""
@@ -71,9 +72,10 @@ def run_services(
     routers = []
     if Ingest.name in wanted:
         ingest = Ingest(KafkaLog(cluster), farms, wall_clock_ms)
-        services.append(ingest)
-        routers.append(ingest_routes(ingest))
-    server = WebServer(web_app(services, routers), listener)
+        ingest_routes, subscribers = inlets.attach(ingest)
+        services += [ingest, *subscribers]
+        routers.append(ingest_routes)
+    server = WebServer(web_app(services, routers), listener, inlets.public)
     logger.info("starting", services=list(wanted), address=server.address, kafka=cluster.broker.address)
 
     # A batch is many thousands of live objects, which would set off one full collection after another.
