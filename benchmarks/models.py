@@ -1,8 +1,8 @@
 """Trains every network, ablation and baseline on the measured houses, and scores them on the fixed cases.
 
 Run it with `make bench-models`. A row's forecasts are kept under `out/bench-models`, so a run that is broken
-off resumes; delete a row's files after changing its code. It exits 1 where a row fails to answer its cases, or
-an improved form does not beat persistence.
+off resumes; delete a row's files after changing its code. It exits 1 where a row fails to answer its cases,
+or an improved form does not beat persistence.
 """
 
 import argparse

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 
 from barncast.farms.settings import Settings
+from barncast.quantities import CODE
 
 QUANTILES = (0.1, 0.5, 0.9)
 
@@ -56,6 +57,13 @@ class Card(Settings):
     parameters: int = 0
     training_cpu_s: float = 0.0
     backtest: tuple[Score, ...] = ()
+
+    @field_validator("targets")
+    @classmethod
+    def _known(cls, targets: tuple[str, ...]) -> tuple[str, ...]:
+        if unknown := [name for name in targets if name not in CODE]:
+            raise ValueError(f"{unknown[0]!r} is not a quantity")
+        return targets
 
 
 @dataclass(frozen=True)

@@ -125,9 +125,11 @@ class BroilerDesign(Design):
     dense_units: _Width = 50
 
     @model_validator(mode="after")
-    def _has_a_branch(self) -> Self:
+    def _parts_fit(self) -> Self:
         if not (self.tcn or self.transformer):
             raise ValueError("tcn and transformer cannot both be off")
+        if self.improved and self.kalman:
+            raise ValueError("the improved form has no filter on its output, so kalman must be false")
         return self
 
     @property

@@ -105,8 +105,9 @@ def _summary(card: "Card") -> list[str]:
 
     data, houses = card.data, len(card.data.houses)
     lines = [
-        f"Learnt from {data.windows:,} windows of {houses:,} house{'s' * (houses != 1)}, {iso(data.from_ms)} to "
-        f"{iso(data.to_ms)}: {card.parameters:,} parameters, in {card.training_cpu_s:.0f} CPU seconds."
+        f"Learnt from {data.windows:,} windows of {houses:,} house{'s' * (houses != 1)}, "
+        f"{iso(data.from_ms)} to {iso(data.to_ms)}: {card.parameters:,} parameters, "
+        f"in {card.training_cpu_s:.0f} CPU seconds."
     ]
     shown = [one for one in card.backtest if one.persistence_mae and one.horizon_min in _SHOWN_HORIZONS_MIN]
     if shown:

@@ -28,14 +28,13 @@ function eachModel(data, rows, x, y) {
   });
 }
 
-function drawScores(data, quantity, horizon) {
-  const { unit } = data.quantities[quantity];
+function drawScores(data, quantity, unit, horizon) {
   const titles = new Map(data.horizons);
   const xaxis = { type: "category", categoryarray: [...titles.values()] };
   const scores = data.scores.filter((row) => row.quantity === quantity);
   const title = (row) => titles.get(row.horizon_min);
   plot("by-horizon", "MAE over persistence's", eachModel(data, scores, title, "mae_over_persistence"),
-    { xaxis, yaxis: { type: "log" }, shapes: [rule(1)] });
+    { xaxis, yaxis: { type: "log", tickvals: [0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 50] }, shapes: [rule(1)] });
   plot("coverage", "Outcomes inside the 80 % band, %", eachModel(data, scores, title, "coverage_pct"), { xaxis, shapes: [rule(80)] });
 
   const chosen = (rows) => rows.filter((row) => row.quantity === quantity && row.horizon_min === horizon);
@@ -75,7 +74,7 @@ function showBacktest(data) {
   const view = document.getElementById("view");
   const offer = (select, pairs) => select.append(...pairs.map(([value, text]) => new Option(text, value)));
   const themselves = (names) => [...new Set(names)].map((name) => [name, name]);
-  offer(view.quantity, Object.entries(data.quantities).map(([name, { label }]) => [name, label]));
+  offer(view.quantity, data.quantities.map(({ name, label }) => [name, label]));
   offer(view.horizon, data.horizons);
   offer(view.model, themselves(data.models));
   offer(view.house, themselves(data.traces.map((trace) => trace.house)));
@@ -87,10 +86,11 @@ function showBacktest(data) {
 
   function show() {
     const [quantity, horizon] = [view.quantity.value, Number(view.horizon.value)];
-    drawScores(data, quantity, horizon);
+    const { unit } = data.quantities[view.quantity.selectedIndex];
+    drawScores(data, quantity, unit, horizon);
     drawTrace(
       data.traces.find((trace) => trace.house === view.house.value && trace.model === view.model.value && trace.quantity === quantity && trace.horizon_min === horizon),
-      data.quantities[quantity].unit,
+      unit,
     );
   }
   view.addEventListener("change", show);

@@ -62,7 +62,7 @@ class BacktestReport:
         quantities = [QUANTITIES[code] for code in sorted(map(CODE.__getitem__, cases["quantity"].unique()))]
         return {
             "models": list(self.ratios.index),
-            "quantities": {one.name: {"label": one.label, "unit": one.unit} for one in quantities},
+            "quantities": [{"name": one.name, "label": one.label, "unit": one.unit} for one in quantities],
             "horizons": [[minutes, horizon_text(int(minutes))] for minutes in self.ratios.columns.tolist()],
             "scores": _records(self._scores),
             "byHour": _records(scores(timed, [*BY_HORIZON, "hour"])[[*BY_HORIZON, "hour", "mae"]]),

@@ -52,7 +52,7 @@ class Chronos:
 
     def __init__(self, past: Dataset, task: Task) -> None:
         require("chronos", "baselines", "chronos-2")
-        from chronos import Chronos2Pipeline
+        from chronos import Chronos2Pipeline  # type: ignore[import-untyped]
 
         self.inputs, self.targets, self.horizons_min = (
             (*task.targets, _OUTDOOR),

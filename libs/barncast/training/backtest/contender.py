@@ -29,7 +29,7 @@ class Task:
 
 @dataclass(frozen=True)
 class InStage:
-    """The forecast stage itself, as it would have run: with a model, or with the built-in forecaster alone."""
+    """The forecast stage itself, as it would have run: with a model, or with only its built-in one."""
 
     model: Model | None = None
 
@@ -58,7 +58,7 @@ def forecasts(fitted: Predictor | InStage, dataset: Dataset, origins: Ints, task
         own = fitted.predict(
             dataset.timelines.histories(origins[part], fitted.inputs, fitted.context_windows)
         )
-        bands[np.ix_(part, targets, range(3), points)] = own[:, own_targets][..., own_points]
+        bands[np.ix_(part, targets, np.arange(3), points)] = own[:, own_targets][..., own_points]
         task.run.progress((part[-1] + 1) / len(origins))
     return bands
 

@@ -44,7 +44,7 @@ def contenders(descriptions: Sequence[str], common: Mapping[str, object]) -> dic
 
 
 def contender(description: str, common: Mapping[str, object] | None = None) -> Contender:
-    """A name, then any settings: `se-tcn-transformer kalman=false`. It takes those of `common` that it has."""
+    """A name, then any settings: `se-tcn-transformer kalman=false`. Of `common`, it takes what it has."""
     name, *pairs = description.split() or [""]
     if name in _UNTRAINED:
         if pairs:

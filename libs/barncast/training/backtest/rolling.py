@@ -145,7 +145,7 @@ def _cases(fitted: Predictor | InStage, dataset: Dataset, origins: Ints, task: T
 def _with_and_without_filter(
     fitted: Predictor | InStage, dataset: Dataset, origins: Ints, task: Task
 ) -> tuple[Floats, Floats, Floats]:
-    """The bands, and the median before and after the broiler paper's filter: its own, or else one on trial."""
+    """The bands, and the median before and after the broiler paper's filter: its own, or one on trial."""
     if isinstance(fitted, NetworkPredictor) and fitted.recipe.design.output_ratio:
         bands = forecasts(fitted, dataset, origins, task)
         unfiltered = forecasts(fitted.without_output_filter(), dataset, origins, replace(task, run=Run()))

@@ -9,7 +9,7 @@ from barncast.models.predictor import AGE
 from barncast.models.recipe import Recipe
 from barncast.quantities import CODE, QUANTITIES, Role
 from barncast.training.correlation import pearson
-from barncast.training.networks.split import Split, least_history_min
+from barncast.training.networks.split import Split, least_history_h
 from barncast.training.timelines import Timelines
 
 _APPARENT = "apparent_temperature_c"
@@ -71,7 +71,7 @@ def _targets(design: AnyDesign, parts: Split, usable: list[str]) -> tuple[str, .
         most = np.bincount(parts.lines.house[measured]).max(initial=0)
         raise InputError(
             f"there is too little history of {name} to forecast {longest} minutes ahead. That takes "
-            f"{least_history_min(longest // WINDOW_MIN) / 60:.0f} hours of one house, up to its last reading; "
+            f"{least_history_h(longest // WINDOW_MIN)} hours of one house, up to its last reading; "
             f"the most that a house has is {most * WINDOW_MIN / 60:.1f}"
         )
     return taught

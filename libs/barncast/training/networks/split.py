@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
 from barncast.arrays import Floats, Ints, run_starts
+from barncast.forecast.history import HOUR
 from barncast.times import MINUTE_MS
 from barncast.training.timelines import Timelines
 
@@ -49,6 +51,6 @@ def split(lines: Timelines, horizon_windows: int) -> Split:
     return Split(lines, origins[~is_held], origins[is_held], until_ms)
 
 
-def least_history_min(horizon_windows: int) -> int:
+def least_history_h(horizon_windows: int) -> int:
     """Without gaps."""
-    return 2 * 5 * (horizon_windows + LEAST_WINDOWS + 1)
+    return ceil(2 * (horizon_windows + LEAST_WINDOWS + 1) / HOUR)
