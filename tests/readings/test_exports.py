@@ -119,7 +119,6 @@ WAYS = {
         'column = [{ title = "S.T1", house = "Søndre", quantity = "temperature_f" }]',
         "time,Tag,Val\n2026-03-12 08:00,S.T1,70.7\n2026-03-12 08:00,S.Fan,on\n2026-03-12 08:05,S.T1,-\n",
     ),
-    "own names first": ('house = "other"', "time,house,temperature\n2026-03-12 08:00,Søndre,21.5\n"),
     "own zone first": ('timezone = "Asia/Tokyo"', "time,house,temperature\n2026-03-12 16:00,Søndre,21.5\n"),
 }
 
@@ -129,10 +128,25 @@ def test_what_a_mapping_can_say(mapped, way):
     assert mapped(*WAYS[way], timezone="Europe/Copenhagen") == (ONE, [])
 
 
-def test_a_file_in_the_usual_layout_is_untouched_by_the_mapping_of_another(mapped):
-    mapping = 'encoding = "latin-1"\ntimezone = "UTC"\nhouse = "h1"\ntitles = { time = "Tid" }'
-    usual = "time,house,temperature\n2026-03-12 08:00,Søndre,21.5\n"
-    readings, _ = mapped(mapping, usual, "Tid,co2\n2026-03-12 08:00,900\n", timezone="Europe/Copenhagen")
+@pytest.mark.parametrize(
+    ("mapping", "header"),
+    [
+        ('encoding = "latin-1"\ntitles = { time = "Tid" }\nfarm = "f"', "Tid,house,co2"),
+        ('column = [{ title = "gas", quantity = "co2" }]\nonly_listed = true', "time,house,gas"),
+        ('column = [{ number = 3, quantity = "co2" }]\nonly_listed = true', "time,house,gas"),
+        ('house = "h1"', "time,farm,co2"),
+    ],
+)
+@pytest.mark.parametrize(
+    "usual",
+    [
+        "time,house,temperature\n2026-03-12 08:00,Søndre,21.5\n",
+        "time,house,quantity,value\n2026-03-12 08:00,Søndre,temperature,21.5\n",
+    ],
+)
+def test_a_file_in_the_usual_layout_is_untouched_by_the_mapping_of_another(mapped, mapping, header, usual):
+    export = f"{header}\n2026-03-12 08:00,h1,900\n"
+    readings, _ = mapped(f'timezone = "UTC"\n{mapping}', usual, export, timezone="Europe/Copenhagen")
     assert readings == ONE | {("h1", "", "co2_ppm", "2026-03-12 08:00:00"): 900}
 
 
@@ -158,7 +172,7 @@ def test_a_listed_column_that_is_absent_is_reported(mapped):
         ("column = [{ title = 'T', quantity = 'warmth' }]", "not a known quantity"),
         ("column = [{ title = 'T', quantity = 'co2', unit = 'F' }]", "not a unit of CO2"),
         ("column = [{ title = 'T', quantity = 'co2' }]", "'T' twice; give its number"),
-        ("column = [{ number = 3, time = 'Tid' }]", "no title 'Tid'"),
+        ("column = [{ number = 4, quantity = 'co2', time = 'Tid' }]", "no title 'Tid'"),
         ("column = [{ title = 'temperatur', unit = 'F' }]", "fits none of the files.*none of the mapping's"),
         ("titles = { house = 'Stald' }", "fits none of the files.*no title 'Stald'"),
     ],

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,12 +16,12 @@ from barncast.farms.settings import checked_zone
 from barncast.readings.content import MisfitError, file_bytes, sheets_in
 from barncast.readings.dates import DateOrder
 from barncast.readings.grids import Checked, GridChecker
-from barncast.readings.headers import header_lacks
+from barncast.readings.headers import table_in
 from barncast.readings.layouts import Layout
 from barncast.readings.mapping import NO_MAPPING, Mapping, load_mapping
 from barncast.readings.merging import Part, merged, part_of
 from barncast.readings.stock import StockRow, counts_by_farm, read_stock
-from barncast.readings.table import Fault, Table, read_table
+from barncast.readings.table import Fault, Table
 from barncast.readings.values import marks_of
 from barncast.stream.names import Names
 
@@ -169,7 +168,7 @@ def _tables_in(content: bytes, mapping: Mapping) -> dict[str, Table | str]:
     tables: dict[str, Table | str] = {}
     for title, text in sheets_in(content, mapping).items():
         try:
-            tables[title] = read_table(text, partial(header_lacks, mapping=mapping))
+            tables[title] = table_in(text, mapping)
         except MisfitError as misfit:
             tables[title] = str(misfit)
     if not any(isinstance(table, Table) for table in tables.values()):

@@ -1,10 +1,13 @@
 """What the titles of a table stand for."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from barncast.errors import InputError
 from barncast.readings.checks import folded
-from barncast.readings.mapping import NO_MAPPING, Key, Mapping
+from barncast.readings.content import MisfitError
+from barncast.readings.mapping import Key, Mapping
+from barncast.readings.table import Table, read_table
 from barncast.readings.titles import meaning
 
 _TIMES = ("time", "timestamp", "datetime", "dateandtime")
@@ -55,14 +58,13 @@ class Header:
         is_placed = any(place.house or place.farm or place.device for place in (mapping, *mapping.column))
         if not is_placed and keys.keys().isdisjoint(("house", "farm", "device", "sensor")):
             lacks.append("no title house; add that column, or give the house in a --mapping file")
+        if (mapping.house or mapping.device) and "house" in keys:
+            lacks.append("a house column, so the mapping's house or device cannot be meant for it")
         if "quantity" in keys:
             if "value" not in keys:
                 lacks.append("the title quantity, but not value; add that column")
         elif mapping.column:
-            numbered = any(
-                (column.number or len(self.titles) + 1) <= len(self.titles) for column in mapping.column
-            )
-            if not numbered and titles.isdisjoint(mapping.by_title):
+            if titles.isdisjoint(mapping.by_title) and not self._needs_numbers(keys):
                 lacks.append("none of the mapping's columns")
         elif not (
             mapping.device or keys.keys() & {"animals", "device", "sensor"} or any(map(meaning, self.titles))
@@ -74,6 +76,15 @@ class Header:
             )
         return lacks
 
+    def _needs_numbers(self, keys: dict[Key, list[int]]) -> bool:
+        """Any file has a third column, so a number fits only where the title does not speak for itself."""
+        numbered = {column.number - 1 for column in self.mapping.column if column.number}
+        return any(
+            self.mapping.titles or not meaning(self.titles[at]) or len(self.places(self.titles[at])) > 1
+            for at in numbered.difference(*keys.values())
+            if at < len(self.titles)
+        )
+
     def columns(self, line: int) -> dict[Key, int]:
         """Raises InputError unless each key has one column."""
         keys = self.keys()
@@ -83,7 +94,18 @@ class Header:
         return {key: places[0] for key, places in keys.items()}
 
 
-def header_lacks(titles: list[str], mapping: Mapping = NO_MAPPING) -> list[str] | None:
+def table_in(text: bytes, mapping: Mapping) -> Table:
+    """Raises MisfitError unless the text has a table that the mapping describes."""
+    table = read_table(text, partial(_lacks, mapping=mapping))
+    quantities = Header(table.titles, mapping).keys().get("quantity")
+    if quantities and mapping.column and not mapping.titles:
+        entries = table.columns[quantities[0]].unique().to_pylist()
+        if mapping.by_title.keys().isdisjoint(map(folded, entries)):
+            raise MisfitError("its quantity column has none of the mapping's columns")
+    return table
+
+
+def _lacks(titles: list[str], mapping: Mapping) -> list[str] | None:
     """None for a row that has nothing of a header."""
     header = Header(titles, mapping)
     has_known_title = header.keys() or any(folded(title) in mapping.by_title for title in titles)

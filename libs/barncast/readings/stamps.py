@@ -27,8 +27,8 @@ def as_written(column: pa.ChunkedArray, mapping: Mapping) -> tuple[Ints, Bools, 
     """Milliseconds since 1970, and which of them are on a local clock."""
     if mapping.time_format == SPREADSHEET_DAYS:
         codes, texts = distinct(column)
-        times, causes = attempt(_spreadsheet_ms, texts, NEVER)
-        return np.array(times, np.int64)[codes], np.ones(len(codes), bool), spread(causes, codes)
+        local_ms, causes = attempt(_spreadsheet_ms, texts, NEVER)
+        return np.array(local_ms, np.int64)[codes], np.ones(len(codes), bool), spread(causes, codes)
     if mapping.time_format:
         return _by_format(column, mapping.time_format)
     sample = [text for text in column[:_SAMPLE_ROWS].to_pylist() if text]

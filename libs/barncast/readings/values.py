@@ -103,7 +103,9 @@ def are_fractions(scales: Sequence[Scale], values: Floats) -> bool:
     """Whether a column of humidities runs from 0 to 1, as a spreadsheet's cells in percent do."""
     if len(scales) != 1 or scales[0].quantity.unit != "%" or scales[0].convert != UNCHANGED:
         return False
-    return not (values > 1.05).any() and 2 * np.count_nonzero(values > 0.1) > np.count_nonzero(values >= 0)
+    if (values > 1.05).any():
+        return False
+    return bool(2 * np.count_nonzero(values > 0.1) > np.count_nonzero(values >= 0))
 
 
 def check_values(scales: Sequence[Scale], scale_of_row: Ints, values: Floats) -> Causes:
