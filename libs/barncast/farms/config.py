@@ -1,6 +1,5 @@
 """`farms.toml`, and the record that carries a farm's settings through the stages."""
 
-import tomllib
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
@@ -9,14 +8,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     Field,
-    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from barncast.errors import InputError
 from barncast.farms.devices import Device, check_stays, device_key, in_zone
+from barncast.farms.loading import load_settings
 from barncast.farms.settings import Name, Settings, checked_zone, refuse_repeats
 from barncast.farms.species import SPECIES, SPECIES_CODE
 
@@ -126,24 +124,4 @@ class FarmChange(Settings):
 
 
 def load_farms(path: Path) -> tuple[Farm, ...]:
-    try:
-        return _File.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig"))).farm
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except ValidationError as error:
-        # A misspelt key also makes the right one missing, and the misspelling is the better clue.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise InputError(f"{path}: {_describe(fault)}") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
-
-
-def _describe(fault: Any) -> str:
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])[1:]
-    causes = {
-        "extra_forbidden": "is not a known key",
-        "missing": "is missing",
-        "tuple_type": "must be a list, such as [[farm]] or [[farm.house]]",
-    }
-    cause = causes.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-    return f"{key}: {cause}" if key else str(cause)
+    return load_settings(path, _File).farm

@@ -1,5 +1,6 @@
 """What all settings have in common."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated
@@ -12,7 +13,7 @@ MAX_NAME_LENGTH = 200
 
 def checked_name(name: str) -> str:
     """The name of a farm, house or sensor without the space around it. Raises ValueError with the cause."""
-    name = name.strip()
+    name = unicodedata.normalize("NFC", name.strip())  # some systems save é as two characters
     if not name:
         raise ValueError("is empty")
     if len(name) > MAX_NAME_LENGTH:
