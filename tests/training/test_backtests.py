@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from barncast.errors import InputError
-from barncast.forecast.trajectory import HORIZONS_MIN
+from barncast.forecast.trajectory import HORIZONS_MIN, MODEL
 from barncast.times import STEP_MS
 from barncast.training.backtest import baselines
 from barncast.training.backtest.contender import Task, forecasts
@@ -66,14 +66,14 @@ def test_a_model_of_ones_own_sees_only_the_past_of_each_fold(dataset):
 
 def test_the_untrained_baselines_and_the_built_in_forecaster():
     frames = house_frames(4 * DAY)
-    result = backtest(dataset_of(frames), contenders(["yesterday", "online-ridge"], {}), Plan(origins=200))
+    result = backtest(dataset_of(frames), contenders(["yesterday", MODEL], {}), Plan(origins=200))
     ratios = overview(scores(result.cases))
     assert (ratios.loc["persistence"] == 1).all()
     assert ratios.loc["yesterday", 360] < 0.2
     assert ratios.loc["yesterday", 1440] == 1
 
     live = dict(zip(((FIRST_WINDOW + one.window) * STEP_MS for one in frames), bands_of(frames), strict=True))
-    cases = result.cases.query("model == 'online-ridge' and quantity == 'temperature_c'")
+    cases = result.cases.query(f"model == '{MODEL}' and quantity == 'temperature_c'")
     served = [live[case.origin_ms][:, HORIZONS_MIN.index(case.horizon_min)] for case in cases.itertuples()]
     np.testing.assert_array_equal(cases[["p10", "p50", "p90"]], served)
 

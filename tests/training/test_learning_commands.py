@@ -8,6 +8,7 @@ import pytest
 
 from barncast.farms.config import FarmChange, load_farms
 from barncast.farms.directory import Directory
+from barncast.forecast.trajectory import MODEL
 from barncast.models.store import ModelStore
 from barncast.readings.files import FileOptions, read_files
 from barncast.stream.log import live_block
@@ -100,8 +101,8 @@ def test_stored_history_gives_the_model_that_its_file_gives(barncast, farm, tmp_
 
 
 def test_the_report_draws_everything_without_a_network(barncast, farm, tmp_path, page):
-    code, out, _ = barncast("backtest", *farm, *SMALL, "--model", "online-ridge", "--out", tmp_path)
-    assert (code, "online-ridge" in out) == (0, True)
+    code, out, _ = barncast("backtest", *farm, *SMALL, "--model", MODEL, "--out", tmp_path)
+    assert (code, MODEL in out) == (0, True)
     table = pd.read_csv(tmp_path / "backtest.csv").set_index(["model", "quantity", "horizon_min"])
     assert table.loc["se-tcn-transformer", "temperature_c", 30].notna().all()
 
@@ -118,7 +119,7 @@ def test_the_report_draws_everything_without_a_network(barncast, farm, tmp_path,
     assert drawn("course", "x") == []
     page.select_option("[name=horizon]", "30")
     assert len(drawn("course", "y")[1]) > 100
-    assert drawn("residuals", "x") == [["persistence", "se-tcn-transformer", "online-ridge"]] * 2
+    assert drawn("residuals", "x") == [["persistence", "se-tcn-transformer", MODEL]] * 2
     assert [len(hours) for hours in drawn("by-hour", "x")] == [24] * 3
 
 

@@ -8,8 +8,8 @@ from barncast.models.card import Card, DataRange, Model
 from barncast.models.store import ModelStore
 
 CARD = Card(
-    kind="trees",
-    family="trees",
+    kind="lstm",
+    family="network",
     inputs=("lag_1",),
     targets=("temperature_c",),
     context_windows=1,
@@ -28,8 +28,8 @@ def test_the_newest_has_the_highest_number_even_when_saved_together(store):
     with ThreadPoolExecutor(4) as pool:
         saved = list(pool.map(store.save, [MODEL] * 11))
     (store.path / "notes").mkdir()
-    assert store.names() == [f"v{version}-trees" for version in range(1, 12)]
-    assert store.newest() == "v11-trees"
+    assert store.names() == [f"v{version}-lstm" for version in range(1, 12)]
+    assert store.newest() == "v11-lstm"
     assert [store.load(model.card.name) for model in saved] == saved
 
 
@@ -44,7 +44,7 @@ def test_a_save_that_is_broken_off_leaves_no_model(store, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         store.save(MODEL)
-    assert [entry.name for entry in store.path.iterdir() if entry.is_dir()] == ["v1-trees"]
+    assert [entry.name for entry in store.path.iterdir() if entry.is_dir()] == ["v1-lstm"]
 
 
 def rewrite(old, new):
@@ -65,7 +65,7 @@ def rewrite(old, new):
 )
 def test_a_damaged_model_is_named_with_the_cause(store, file, damage, cause):
     damage(store.path / store.save(MODEL).card.name / file)
-    with pytest.raises(InputError, match=f"v1-trees is damaged .{cause}"):
+    with pytest.raises(InputError, match=f"v1-lstm is damaged .{cause}"):
         store.load(store.newest())
 
 
@@ -76,7 +76,7 @@ def test_a_wrong_folder_or_name_says_what_is_there(store):
     with pytest.raises(InputError, match="there is no model in"):
         store.newest()
     store.save(MODEL)
-    with pytest.raises(InputError, match=r"no model 'v2-trees' in .*; it has v1-trees"):
-        store.load("v2-trees")
+    with pytest.raises(InputError, match=r"no model 'v2-lstm' in .*; it has v1-lstm"):
+        store.load("v2-lstm")
     with pytest.raises(InputError, match="is one model"):
-        ModelStore(store.path / "v1-trees").newest()
+        ModelStore(store.path / "v1-lstm").newest()
