@@ -7,6 +7,7 @@ import typer
 from barncast.errors import InputError
 from barncast_services.commands.backtest import backtest
 from barncast_services.commands.demo import demo
+from barncast_services.commands.importing import apply, import_history
 from barncast_services.commands.replay import replay
 from barncast_services.commands.run import run
 from barncast_services.commands.simulate import simulate
@@ -22,6 +23,8 @@ app = typer.Typer(
 )
 for command in (demo, replay, run, simulate, train, backtest, unassigned):
     app.command()(command)
+app.command("import")(import_history)
+app.command()(apply)
 app.add_typer(token, name="token")
 
 

@@ -5,15 +5,10 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from barncast.arrays import Records, run_starts
 from barncast.errors import InputError
-from barncast.farms.config import FarmChange
-from barncast.stream.block import READING, Block
+from barncast.farms.config import Farm, FarmChange
 from barncast.stream.names import Names
 from barncast.stream.stage import Topic
-from barncast.wire.feeds import FeedReader
 from barncast.wire.topics import messages
 from barncast_services.embedded.database import open_database
 from barncast_services.embedded.log import SqliteLog
@@ -25,6 +20,9 @@ class Installation:
     data: Path
     kafka: str | None = None
     topic_prefix: str = "barncast"
+
+    def __str__(self) -> str:
+        return f"the topics {self.topic_prefix}.* at {self.kafka}" if self.kafka else str(self.data)
 
     @contextlib.asynccontextmanager
     async def log(self) -> AsyncIterator[Log]:
@@ -45,24 +43,14 @@ class Installation:
                 raise InputError(f"{error}. Try again") from None
 
 
-async def change_farm(log: Log, farm: str, edit: Callable[[FarmChange], FarmChange]) -> None:
+async def change_farm(
+    log: Log, farm: str, edit: Callable[[FarmChange], FarmChange], unlisted: Farm | None = None
+) -> None:
     """Stores the next version of a farm's settings, and sends it to the stages."""
-    known = {change.farm.id: change for change in await log.farms()}
+    known = {farm: FarmChange(version=0, farm=unlisted)} if unlisted else {}
+    known |= {change.farm.id: change for change in await log.farms()}
     if farm not in known:
         raise InputError(f"there is no farm {farm!r}. List it in farms.toml")
     change = edit(known[farm]).model_copy(update={"version": known[farm].version + 1})
     for topic in (Topic.HOUSES, Topic.READINGS):
         await log.append({topic: messages(topic, [change], Names())})
-
-
-async def stored_readings(log: Log, names: Names) -> Records:
-    """Every `READING` that is still stored, in time order and without repeats."""
-    reader, parts = FeedReader(Topic.READINGS, names), [np.empty(0, READING)]
-    async for values in log.read(Topic.READINGS):
-        for value in values:
-            with contextlib.suppress(ValueError):  # the stages have reported it
-                reader.add(value)
-        parts += [item.rows for item in reader.take() if isinstance(item, Block)]
-    readings = np.concatenate(parts)
-    readings = readings.take(np.lexsort((names.order["rank"][readings["series"]], readings["time_ms"])))
-    return readings.take(run_starts(readings["time_ms"], readings["series"]))

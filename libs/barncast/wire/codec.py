@@ -70,6 +70,12 @@ def encode(schema: str, fields: Fields, schemas: dict[str, Schema] = SCHEMAS) ->
     return buffer.getvalue()
 
 
+def schema_of(value: bytes) -> str | None:
+    """From the header alone."""
+    version = _VERSIONS.get(value[:HEADER_BYTES])
+    return version.name if version else None
+
+
 def decode(value: bytes, versions: dict[bytes, Version] = _VERSIONS) -> tuple[str, Fields]:
     """The name of the record's schema, and its fields as they are now. Raises ValueError with the cause."""
     buffer = BytesIO(value)

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sql
 from filelock import FileLock, Timeout
 from sqlalchemy import BigInteger, Column, Double, Integer, LargeBinary, Text
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
 from barncast.errors import InputError
@@ -113,3 +114,14 @@ def put(connection: sql.Connection, table: sql.Table, rows: list[dict[str, Any]]
     """Inserts rows, in place of any with the same key."""
     if rows:
         connection.execute(table.insert().prefix_with("OR REPLACE"), rows)
+
+
+def put_newer(connection: sql.Connection, time: Column[Any], rows: list[dict[str, Any]]) -> None:
+    """Like `put` into that column's table, but a row with a later time stays."""
+    if rows:
+        insert = sqlite.insert(time.table)
+        is_newer = insert.excluded[time.name] >= time
+        key = list(time.table.primary_key)
+        connection.execute(
+            insert.on_conflict_do_update(key, set_=dict(insert.excluded), where=is_newer), rows
+        )

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterator
 
 import sqlalchemy as sql
 from sqlalchemy.exc import DBAPIError
@@ -10,12 +10,17 @@ from sqlalchemy.exc import DBAPIError
 from barncast.farms.config import FarmChange
 from barncast.stream.stage import Topic
 from barncast.wire.records import farms_in
-from barncast_services.embedded.database import DEAD_LETTERS, HOUSES, READINGS, put
+from barncast_services.embedded.database import DEAD_LETTERS, HISTORY, HOUSES, READINGS, put
 from barncast_services.ingest.service import NotStoredError, Writes
 from barncast_services.jobs import Entry
 from barncast_services.service import Lane
 
-_TABLES = {Topic.READINGS: READINGS, Topic.DEAD_LETTERS: DEAD_LETTERS, Topic.HOUSES: HOUSES}
+_TABLES = {
+    Topic.READINGS: READINGS,
+    Topic.DEAD_LETTERS: DEAD_LETTERS,
+    Topic.HOUSES: HOUSES,
+    Topic.HISTORY: HISTORY,
+}
 _POLL_S = 0.5
 
 
@@ -35,29 +40,29 @@ class SqliteLog:
             return [(row.offset, row.value) for row in connection.execute(query)]
 
     async def farms(self) -> list[FarmChange]:
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             return farms_in(connection.scalars(sql.select(HOUSES.c.value)))
 
     async def follow(self) -> AsyncGenerator[list[bytes]]:
         # A row that replaces another gets a higher rowid than all before it.
         rowid, seen = sql.literal_column("rowid", sql.Integer), 0
         while True:
-            with self._transaction() as connection:
+            with self.transaction() as connection:
                 rows = connection.execute(sql.select(rowid, HOUSES.c.value).where(rowid > seen)).all()
             seen = max((row[0] for row in rows), default=seen)
             yield [row.value for row in rows]
             await asyncio.sleep(_POLL_S)
 
-    async def read(self, topic: Topic) -> AsyncIterator[list[bytes]]:
+    async def read(self, topic: Topic, farms: Collection[str] | None = None) -> AsyncIterator[list[bytes]]:
         table = _TABLES[topic]
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             values = connection.scalars(sql.select(table.c.value).order_by(*table.primary_key))
             for part in values.partitions(10_000):
                 yield list(part)
 
     async def append(self, writes: Writes) -> None:
         def write() -> None:
-            with self._transaction() as connection:
+            with self.transaction() as connection:
                 for topic, queue in writes.items():
                     put(connection, _TABLES[topic], [message._asdict() for message in queue])
 
@@ -69,7 +74,7 @@ class SqliteLog:
         await self._lane.run(lambda: None)  # lets a write in progress finish
 
     @contextlib.contextmanager
-    def _transaction(self) -> Iterator[sql.Connection]:
+    def transaction(self) -> Iterator[sql.Connection]:
         try:
             with self._engine.begin() as connection:
                 yield connection

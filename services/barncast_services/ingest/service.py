@@ -1,9 +1,9 @@
-"""The only writer of the `readings` log."""
+"""Writes posted readings, the heartbeat and the farms' settings to the `readings` log."""
 
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterable, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 import structlog
@@ -42,8 +42,8 @@ class Log(Protocol):
     async def farms(self) -> list[FarmChange]:
         """The latest of each farm on the `houses` topic."""
 
-    def read(self, topic: Topic) -> AsyncIterator[list[bytes]]:
-        """The values of all that is stored on a topic, each farm's in order."""
+    def read(self, topic: Topic, farms: Collection[str] | None = None) -> AsyncIterator[list[bytes]]:
+        """The values that are stored on a topic, each farm's in order. It may leave out other farms'."""
 
     def follow(self) -> AsyncGenerator[list[bytes]]:
         """All values of the `houses` topic, and from then on the new ones as they come."""
@@ -56,6 +56,29 @@ class Log(Protocol):
 
 def _listed_houses(changes: Iterable[FarmChange]) -> set[tuple[str, str]]:
     return {(change.farm.id, house.id) for change in changes for house in change.farm.house}
+
+
+async def publish_farms(log: Log, farms: Sequence[Farm], now_ms: int) -> list[str]:
+    """Returns those that changed. A farm that is left out keeps its stored settings."""
+    known = {change.farm.id: change for change in await log.farms()}
+    changes = [
+        known[farm.id].model_copy(update={"version": known[farm.id].version + 1, "farm": farm})
+        if farm.id in known
+        else FarmChange(version=1, farm=farm)
+        for farm in farms
+        if farm.id not in known or known[farm.id].farm != farm
+    ]
+    before = _listed_houses(known.values())
+    known |= {change.farm.id: change for change in changes}
+    after = _listed_houses(known.values())
+    # A newly listed house may have reported as its own farm, which would now be silent for ever.
+    retired = (before | {(house, house) for _, house in after - before}) - after
+    ends = [end_message(*house, retired_ms=now_ms) for house in sorted(retired)]
+    await log.append({Topic.READINGS: ends})
+    # All go to the stages again, which mends a crash between these two writes.
+    await log.append({Topic.HOUSES: messages(Topic.HOUSES, changes, Names())})
+    await log.append({Topic.READINGS: messages(Topic.READINGS, known.values(), Names())})
+    return [change.farm.id for change in changes]
 
 
 class Ingest:
@@ -101,7 +124,7 @@ class Ingest:
         try:
             while True:
                 try:
-                    await self._publish_farms()
+                    await publish_farms(self._log, self._configured, self.clock())
                     break
                 except NotStoredError as error:
                     await self._back_off(error)
@@ -143,27 +166,6 @@ class Ingest:
                 self._farms[setting.farm.id], is_changed = setting, True
         if is_changed:
             self.directory = Directory(change.farm for change in self._farms.values())
-
-    async def _publish_farms(self) -> None:
-        """A farm that the config leaves out keeps its stored settings."""
-        known = {change.farm.id: change for change in await self._log.farms()}
-        changes = [
-            known[farm.id].model_copy(update={"version": known[farm.id].version + 1, "farm": farm})
-            if farm.id in known
-            else FarmChange(version=1, farm=farm)
-            for farm in self._configured
-            if farm.id not in known or known[farm.id].farm != farm
-        ]
-        before = _listed_houses(known.values())
-        known |= {change.farm.id: change for change in changes}
-        after = _listed_houses(known.values())
-        # A newly listed house may have reported as its own farm, which would now be silent for ever.
-        retired = (before | {(house, house) for _, house in after - before}) - after
-        ends = [end_message(*house, retired_ms=self.clock()) for house in sorted(retired)]
-        await self._log.append({Topic.READINGS: ends})
-        # All go to the stages again, which mends a crash between these two writes.
-        await self._log.append({Topic.HOUSES: messages(Topic.HOUSES, changes, Names())})
-        await self._log.append({Topic.READINGS: messages(Topic.READINGS, known.values(), Names())})
 
     async def _write_waiting(self) -> None:
         self._wake.clear()

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from functools import lru_cache
 
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -45,9 +45,12 @@ class KafkaLog:
                     fetched = await consumer.getmany(timeout_ms=1000)
                     yield [record.value for records in fetched.values() for record in records]
 
-    async def read(self, topic: Topic) -> AsyncIterator[list[bytes]]:
+    async def read(self, topic: Topic, farms: Collection[str] | None = None) -> AsyncIterator[list[bytes]]:
+        partitions = self._cluster.all_partitions(topic)
+        if farms is not None:
+            partitions = [partitions[number] for number in set(map(self._cluster.partition_of, farms))]
         async with self._reporting_faults():
-            async for records in read_to_end(self._cluster.broker, self._cluster.all_partitions(topic)):
+            async for records in read_to_end(self._cluster.broker, partitions):
                 yield [record.value for record in records]
 
     async def append(self, writes: Writes) -> None:

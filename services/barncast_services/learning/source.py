@@ -19,7 +19,8 @@ from barncast.stream.names import HOUSE, OUTDOORS, Names
 from barncast.times import SECOND_MS, iso
 from barncast.training.dataset import Dataset
 from barncast_services.clock import wall_clock_ms
-from barncast_services.installation import Installation, stored_readings
+from barncast_services.history import stored
+from barncast_services.installation import Installation
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ class Source:
                     "`barncast replay` lists them all."
                 )
         else:
-            readings, stored = asyncio.run(self._stored(names))
+            readings, kept = asyncio.run(self._stored(names))
             by_farm = {farm.id: FarmChange(version=1, farm=farm) for farm in farms}
-            changes = [*(by_farm | {change.farm.id: change for change in stored}).values()]
+            changes = [*(by_farm | {change.farm.id: change for change in kept}).values()]
         if not len(readings):
             raise InputError(" ".join(["there is no usable reading.", *notes]))
         readings = self._of_houses(readings, names)
@@ -74,7 +75,8 @@ class Source:
                 f"give files of readings, or --data or --kafka: nothing is stored in {self.installation.data}"
             )
         async with self.installation.log() as log:
-            return await stored_readings(log, names), await log.farms()
+            history = await stored.History.read(log, names)
+            return history.readings(), history.settings(await log.farms())
 
     def _of_houses(self, readings: Records, names: Names) -> Records:
         """With their farms' weather stations."""

@@ -1,0 +1,1 @@
+"""What an installation has stored, and adding to it from files."""
