@@ -136,7 +136,7 @@ def test_a_running_barncast_takes_a_file_and_a_device_that_is_registered_late(st
     server = start("run", *data, "--config", config).ready()
     server.post(*[21] * 10, minutes_ago=30)
     uplinks = [{"ts": now_ms - 2 * HOUR_MS + step * STEP_MS, "values": {"co2": 900}} for step in range(6)]
-    assert server.http.post("/v1/readings/thingsboard-gateway", json={"probe-7": uplinks}).is_success
+    assert server.http.post("/v1/thingsboard-gateway", json={"probe-7": uplinks}).is_success
 
     def house():
         return server.http.get("/v1/houses").json()["houses"][0]
