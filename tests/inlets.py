@@ -10,9 +10,9 @@ from barncast.stream.names import Names
 from barncast.stream.stage import Topic
 from barncast.wire.records import read_letter, token_message
 from barncast_services.clock import wall_clock_ms
+from barncast_services.history.stored import History
 from barncast_services.ingest.inlets import Inlets
 from barncast_services.ingest.service import Ingest
-from barncast_services.installation import stored_readings
 from barncast_services.service import cancel_and_wait
 from barncast_services.web import WebServer, address_of, listen, web_app
 
@@ -48,7 +48,7 @@ class Running:
         await eventually(is_known)
 
     async def readings(self):
-        rows = await stored_readings(self.log, names := Names())
+        rows = (await History.read(self.log, names := Names())).posted
         return [("/".join(names.paths[series][:3]), value) for series, _, value in rows.tolist()]
 
     async def letters(self):
