@@ -29,6 +29,9 @@ def house(id="h1", species="broiler", placed="2026-02-24", **batch):
 
 
 class Timeline:
+    stages = STAGES
+    beat_min = 0.5
+
     def __init__(self, *houses, **settings):
         self.log, self.now, self._version = [], 0, 0
         if houses:
@@ -41,9 +44,9 @@ class Timeline:
         self.log.append(farm_message(FarmChange(version=self._version, farm=farm, counts=counts)).value)
 
     def wait(self, until):
-        """Time passes, with a heartbeat every half minute."""
+        """Time passes, with a heartbeat every `beat_min`."""
         while self.now < until:
-            self._beat(self.now, min(until, self.now + 0.5))
+            self._beat(self.now, min(until, self.now + self.beat_min))
 
     def down(self, until):
         """Time passes with barncast stopped."""
@@ -70,7 +73,7 @@ class Timeline:
 
     def records(self, topic, schema=None):
         """The decoded records on a topic, after all stages have read the log."""
-        decoded = map(decode, run_stages(self.log)[topic])
+        decoded = map(decode, run_stages(self.log, self.stages)[topic])
         return [fields for name, fields in decoded if schema in (None, name)]
 
     def alerts(self, *kinds):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from barncast.aggregate.stage import Aggregate
 from barncast.alerts.climate_stage import ClimateAlerts
+from barncast.alerts.faults_stage import FaultAlerts
 from barncast.alerts.readings_stage import ReadingAlerts
 from barncast.derive.stage import Derive
 from barncast.filtering.stage import Filter
@@ -12,7 +13,15 @@ from barncast.forecast.stage import Forecast
 from barncast.stream.names import Names
 from barncast.stream.stage import Batch, Outputs, Stage
 
-STAGES: tuple[type[Stage], ...] = (ReadingAlerts, Aggregate, Filter, Derive, ClimateAlerts, Forecast)
+STAGES: tuple[type[Stage], ...] = (
+    ReadingAlerts,
+    Aggregate,
+    Filter,
+    FaultAlerts,
+    Derive,
+    ClimateAlerts,
+    Forecast,
+)
 """Each comes after the stage that feeds it."""
 
 

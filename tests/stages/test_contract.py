@@ -24,16 +24,20 @@ HOUSES = [("north", "h1"), ("north", "h2"), ("north", ""), ("south", "h1"), ("lo
 
 
 def rough_timeline(seed):
-    """Heat, spikes, repeats, backlogs, dead sensors, silent houses, downtime and changes of settings."""
+    """Heat, spikes, repeats, backlogs, faulty sensors, silent houses, downtime and changes of settings."""
     rng = np.random.default_rng(seed)
     timeline = Timeline(house("h1"), house("h2", "pig", age_days=70), timezone="Europe/Copenhagen")
-    heat, quiet_until, backlog = Counter(), Counter(), defaultdict(list)
+    heat, quiet_until, zero_until, backlog = Counter(), Counter(), Counter(), defaultdict(list)
+    zero_until[HOUSES[0], "a"] = 90
     while timeline.now < 240:
         timeline.wait(timeline.now + rng.choice([0.3, 1, 2.5, 4]))
         if rng.random() < 0.01:
             timeline.down(timeline.now + rng.choice([40, 40, -20]))
         if rng.random() < 0.03:
-            timeline.configure(house(placed="2026-03-20"), id="south", grace_s=int(rng.integers(0, 200)))
+            until = at(timeline.now + rng.uniform(-30, 60)) // 1000
+            stay = {"id": "b", "house": "h1", "until": until, "interval_s": int(rng.choice([60, 1200]))}
+            grace_s = int(rng.integers(0, 200))
+            timeline.configure(house(placed="2026-03-20"), id="south", grace_s=grace_s, device=[stay])
         if rng.random() < 0.01:
             timeline.end(*HOUSES[rng.integers(len(HOUSES))][::-1], retire=rng.random() < 0.5)
         for index in rng.permutation(len(HOUSES)):
@@ -44,8 +48,11 @@ def rough_timeline(seed):
                 if rng.random() < 0.01:
                     quiet_until[who] = timeline.now + rng.uniform(5, 50)
             for sensor in ("b", "a"):
+                if rng.random() < 0.02:
+                    zero_until[place, sensor] = timeline.now + rng.uniform(1, 60)
                 for quantity, level in LEVELS.items() if name else [("outdoor_temperature_c", 15)]:
                     value = level * rng.normal(1, 0.02) * (1 + heat[place] / 21) + 30 * (rng.random() < 0.01)
+                    value *= timeline.now >= zero_until[place, sensor]
                     if rng.random() < 0.8 and timeline.now >= quiet_until[place, sensor]:
                         backlog[place].append((timeline.now - rng.exponential(0.3), value, quantity, sensor))
             if timeline.now >= max(quiet_until[place], quiet_until[farm]):

@@ -5,7 +5,7 @@ import uuid
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["high", "low", "emergency", "silence"]
+Kind: TypeAlias = Literal["high", "low", "emergency", "silence", "sensor_fault"]
 Severity: TypeAlias = Literal["warning", "major", "critical"]
 
 _ID_SPACE = uuid.UUID("5d0c6a51-3f0e-4b53-9c59-7a1c0b6de2a4")

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from barncast.alerts.events import REPLACED, RETIRED, Event, excess
+from barncast.alerts.events import REPLACED, RETIRED, WITHOUT_A_SENSOR, Event, excess
 from barncast.arrays import Ints, Record, Records, kernel
 from barncast.quantities import TEMPERATURE
 from barncast.stream.state import blank_row
-from barncast.times import FOREVER, MINUTE_MS, NEVER
+from barncast.times import FOREVER, HOUR_MS, MINUTE_MS, NEVER
 
 _TEMPERATURE_DELAY_MS, _GAS_DELAY_MS = 10 * MINUTE_MS, 30 * MINUTE_MS
 _HYSTERESIS_C, _GAS_HYSTERESIS = 1.0, 0.1  # the second is a share of the limit
+_DOUBT_MS = 3 * HOUR_MS
+"""For how long a faulty sensor's last word counts against the others'."""
 
 BREACH = blank_row(
     time_ms=NEVER,  # of the latest measured window
@@ -23,13 +25,41 @@ BREACH = blank_row(
     sensors=np.zeros(2, np.int32),  # how many made the last value beyond the limit of the open alarm
     raised=np.zeros(2, np.int8),  # the breach that began at `since_ms` has its alarm
 )
+MEMBER = blank_row(
+    counted_ms=NEVER,  # the latest window in which the sensor was part of the house value
+    faulty=False,
+)
 CHECK = np.dtype(
     [("series", "i8"), ("time_ms", "i8"), ("sensors", "i8"), ("value", "f8"), ("limit", "f8", 2)]
 )
 
 
 @kernel
-def take_value(check: Record, quantity: int, breach: Record, events: list[Event]) -> None:
+def latest_witness_ms(check: Record, nodes: Records, order: Records, sites: Records, members: Records) -> int:
+    """When the house value last held a sensor that it now lacks, and that may still know better. Or NEVER."""
+    house, latest_ms = order[nodes[check.series].house], NEVER
+    for place in range(house.rank, house.end):
+        series = order[place].id
+        member = members[series]
+        away_ms = check.time_ms - member.counted_ms
+        is_excused = sites[series].retired_ms < check.time_ms or (member.faulty and away_ms > _DOUBT_MS)
+        if nodes[series].quantity == nodes[check.series].quantity and away_ms > 0 and not is_excused:
+            latest_ms = max(latest_ms, member.counted_ms)
+    return latest_ms
+
+
+@kernel
+def lacks_sensors(check: Record, breach: Record) -> bool:
+    """Whether fewer sensors make this value than made an open alarm."""
+    for side in range(2):  # noqa: SIM110 - numba has no any() over a generator
+        if breach.open_ms[side] != NEVER and check.sensors < breach.sensors[side]:
+            return True
+    return False
+
+
+@kernel
+def take_value(check: Record, quantity: int, witness_ms: int, breach: Record, events: list[Event]) -> None:
+    """`witness_ms` is what `latest_witness_ms` gives if the value lacks sensors, else FOREVER."""
     if check.time_ms > raise_at_ms(breach, quantity):
         _raise(check.series, quantity, breach, events)  # for all that is known, it lasted through the gap
     was_beyond = (breach.beyond_ms[0] == breach.time_ms, breach.beyond_ms[1] == breach.time_ms)
@@ -52,6 +82,8 @@ def take_value(check: Record, quantity: int, breach: Record, events: list[Event]
             # With a sensor lost, the mean may only look better, so the alarm stays open.
             if check.sensors >= breach.sensors[side] or np.isinf(limit):
                 _clear(check.series, side, check.time_ms, 0, breach, events)
+            elif witness_ms < breach.open_ms[side]:
+                _clear(check.series, side, check.time_ms, WITHOUT_A_SENSOR, breach, events)
         elif not breach.raised[side] and check.time_ms - breach.beyond_ms[side] > _delay_ms(quantity):
             breach.since_ms[side] = NEVER  # a shorter dip does not restart the delay
     if check.time_ms >= raise_at_ms(breach, quantity):

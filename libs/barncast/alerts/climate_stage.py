@@ -5,32 +5,43 @@ from collections.abc import Iterator
 import numpy as np
 
 from barncast.alerts.alert import Alert
-from barncast.alerts.breach import BREACH, CHECK, drop_timers, raise_at_ms, run_timers, take_value
+from barncast.alerts.breach import (
+    BREACH,
+    CHECK,
+    MEMBER,
+    drop_timers,
+    lacks_sensors,
+    latest_witness_ms,
+    raise_at_ms,
+    run_timers,
+    take_value,
+)
 from barncast.alerts.events import Event, no_events
 from barncast.alerts.limits import LIMITED, climate_limits
-from barncast.alerts.wording import Wording
+from barncast.alerts.stage import AlertStage
 from barncast.arrays import Ints, Records, kernel
 from barncast.quantities import QUANTITIES
-from barncast.stream.block import HEARTBEAT, Block, Quality
+from barncast.stream.block import FAULTY, HEARTBEAT, Block, Quality
 from barncast.stream.clock import tick
 from barncast.stream.names import Names
 from barncast.stream.stage import Topic
 from barncast.stream.state import Table
-from barncast.stream.timed import TimedStage
 from barncast.times import FOREVER, NEVER
 
+_SIGHTING = np.dtype([("series", "i8"), ("time_ms", "i8"), ("faulty", "?")], align=True)
 
-class ClimateAlerts(TimedStage):
+
+class ClimateAlerts(AlertStage):
     name = "alert-climate"
     source = Topic.DERIVED
-    raises_alarms = True
 
     def __init__(self, names: Names) -> None:
         super().__init__(names)
         self._breaches = self.state["breaches"] = Table(names, BREACH)
-        self._wording = Wording(names, self._registry)
+        self._members = self.state["members"] = Table(names, MEMBER)
 
     def step(self, block: Block) -> Iterator[tuple[Topic, Alert]]:
+        sites = self._registry.sites()
         nodes = self.names.nodes.take(block.rows["series"])
         # A bridged value is no news: it neither raises nor clears.
         measured = block.rows["quality"] & Quality.BRIDGED == 0
@@ -39,18 +50,29 @@ class ClimateAlerts(TimedStage):
         checks = np.empty(len(rows), CHECK)
         checks["series"], checks["value"] = block.rows["series"][rows], block.rows["value"][rows]
         quantity_in_frame = block.frame_of_row * len(QUANTITIES) + nodes["quantity"]
-        checks["sensors"] = np.bincount(quantity_in_frame)[quantity_in_frame[rows]] - 1
+        sound = block.rows["quality"] & FAULTY == 0
+        checks["sensors"] = np.bincount(quantity_in_frame[sound])[quantity_in_frame[rows]] - 1
         checks["time_ms"] = frames["time_ms"]
         checks["limit"] = np.stack(climate_limits(frames, nodes["quantity"][rows]), axis=1)
 
+        of_sensors = np.flatnonzero(~nodes["whole_house"] & LIMITED[nodes["quantity"]])
+        sightings = np.empty(len(of_sensors), _SIGHTING)
+        sightings["series"], sightings["faulty"] = block.rows["series"][of_sensors], ~sound[of_sensors]
+        sightings["time_ms"] = block.frames["time_ms"][block.frame_of_row[of_sensors]]
+        self._members.touch(sightings["series"])
+
         events = _watch(
             checks,
+            sightings,
+            np.searchsorted(of_sensors, block.bounds[block.frame_of_row[rows] + 1]),
             block.marks,
             np.searchsorted(rows, block.bounds[block.marks["at"]]),
             self._registry.grace_ms(np.arange(len(self.names))),
             self.names.nodes,
             self.names.order,
+            sites,
             self._clock.rows,
+            self._members.rows,
             self._breaches.rows,
         )
         alarmed = np.array([event.node for event in events], np.int64)
@@ -63,22 +85,31 @@ class ClimateAlerts(TimedStage):
 @kernel
 def _watch(
     checks: Records,
+    sightings: Records,
+    sighted_by_check: Ints,
     marks: Records,
     mark_places: Ints,
     grace_ms: Ints,
     nodes: Records,
     order: Records,
+    sites: Records,
     clocks: Records,
+    members: Records,
     breaches: Records,
 ) -> list[Event]:
     events, clock = no_events(), clocks[0]
     next_due_ms = NEVER
-    start = 0
+    start = sighted = 0
     for index in range(len(marks) + 1):
         end = mark_places[index] if index < len(marks) else len(checks)
-        for check in checks[start:end]:
+        for place in range(start, end):
+            check, witness_ms = checks[place], FOREVER
             breach = breaches[check.series]
-            take_value(check, nodes[check.series].quantity, breach, events)
+            _note_members(sightings[sighted : sighted_by_check[place]], members)
+            sighted = sighted_by_check[place]
+            if lacks_sensors(check, breach):
+                witness_ms = latest_witness_ms(check, nodes, order, sites, members)
+            take_value(check, nodes[check.series].quantity, witness_ms, breach, events)
             breach.heard_ms = max(check.time_ms, clock.now_ms)
             if raise_at_ms(breach, nodes[check.series].quantity) != FOREVER:
                 next_due_ms = NEVER
@@ -92,4 +123,14 @@ def _watch(
         tick(clock, mark)
         if clock.now_ms >= next_due_ms:
             next_due_ms = run_timers(clock.now_ms, grace_ms, nodes, order, breaches, events)
+    _note_members(sightings[sighted:], members)
     return events
+
+
+@kernel
+def _note_members(sightings: Records, members: Records) -> None:
+    for sighting in sightings:
+        member = members[sighting.series]
+        member.faulty = sighting.faulty
+        if not sighting.faulty:
+            member.counted_ms = sighting.time_ms

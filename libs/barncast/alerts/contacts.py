@@ -5,7 +5,7 @@ import numpy as np
 from barncast.alerts.events import SILENT, Event
 from barncast.arrays import Record, Records, kernel
 from barncast.quantities import QUANTITIES, Role
-from barncast.stream.names import FARM, HOUSE
+from barncast.stream.names import FARM, HOUSE, SENSOR
 from barncast.stream.state import blank_row
 from barncast.times import HOUR_MS, NEVER
 
@@ -31,6 +31,7 @@ def hear(
     heard_ms: int,
     behind: bool,
     silence_ms: int,
+    pace_ms: int,
     nodes: Records,
     contacts: Records,
     events: list[Event],
@@ -46,9 +47,10 @@ def hear(
                 contact.behind = True
                 contact.heard_ms = heard_ms if contact.heard_ms == NEVER else contact.heard_ms
         else:
+            gone_ms = heard_ms - contact.heard_ms
             if contact.since_ms != NEVER:
                 clear(node, heard_ms, contact, events)
-            elif name.depth == FARM and heard_ms - contact.heard_ms >= patience_ms(name, contact, silence_ms):
+            elif name.depth == FARM and gone_ms >= patience_ms(name, contact, silence_ms, pace_ms):
                 contact.back_ms = heard_ms  # its alarm went to its only house
             contact.heard_ms, contact.behind = max(contact.heard_ms, heard_ms), False
         if time_ms > contact.newest_ms:
@@ -69,13 +71,15 @@ def clear(node: int, time_ms: int, contact: Record, events: list[Event]) -> None
 
 
 @kernel
-def patience_ms(name: Record, contact: Record, silence_ms: int) -> int:
-    """Longer for what reports slowly by habit, such as a shared gas analyser. Outages make no habit."""
-    if contact.gaps_ms[1] == _UNKNOWN and name.depth <= HOUSE and not name.outdoors:
-        return silence_ms  # a new sensor gets the benefit of the doubt; a house does not
+def patience_ms(name: Record, contact: Record, silence_ms: int, pace_ms: int) -> int:
+    """Longer for what reports slowly, by the registry's `pace_ms` or by habit. Outages make no habit."""
     interval_ms = _LONGEST_GAP_MS
     for gap_ms in contact.gaps_ms:
         interval_ms = min(interval_ms, gap_ms)
+    if contact.gaps_ms[1] == _UNKNOWN and name.depth <= HOUSE and not name.outdoors:
+        interval_ms = 0  # a new sensor gets the benefit of the doubt; a house does not
+    # One of a device's quantities may come less often than the device's messages.
+    interval_ms = pace_ms if pace_ms and name.depth == SENSOR else max(interval_ms, pace_ms)
     if interval_ms >= silence_ms:
         return interval_ms * 5 // 2  # it may miss one reading
     return max(silence_ms, interval_ms * 3 // 2)

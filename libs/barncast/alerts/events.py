@@ -7,16 +7,21 @@ import numpy as np
 from barncast.arrays import kernel
 
 LOW, HIGH, SILENT = 0, 1, 2
-"""An event's cause. LOW and HIGH also index whatever is kept for each side of a range."""
+"""An event's cause. LOW and HIGH also index whatever is kept for each side of a range.
+
+The cause of a sensor fault is its `Quality`.
+"""
 
 REPLACED = 1
 """Cleared only because a new alarm takes its place."""
 RETIRED = 2
-"""Cleared because its house is no longer listed."""
+"""Cleared because its house is no longer listed, or its site was given up."""
 BEHIND = 4
 """Not silent, but too late to be used."""
 THERMOMETER, LAST_THERMOMETER = 8, 16
-"""What a silent sensor takes with it."""
+"""What a silent or faulty sensor takes with it."""
+WITHOUT_A_SENSOR = 32
+"""Cleared on the word of the sensors that remain."""
 
 
 class Event(NamedTuple):

@@ -10,35 +10,33 @@ from barncast.alerts.emergency import EMERGENCY, PROBE, check_emergency, retire_
 from barncast.alerts.events import SILENT, Event, no_events
 from barncast.alerts.limits import emergency_limits
 from barncast.alerts.silence import raise_overdue, stop_expecting
-from barncast.alerts.wording import Wording
+from barncast.alerts.stage import AlertStage
 from barncast.arrays import Floats, Ints, Records, kernel
+from barncast.farms.sites import pace_ms
 from barncast.quantities import TEMPERATURE
 from barncast.stream.block import HEARTBEAT, Block
 from barncast.stream.clock import tick
 from barncast.stream.names import Names
 from barncast.stream.stage import Topic
 from barncast.stream.state import Table
-from barncast.stream.timed import TimedStage
 from barncast.times import HOUR_MS, NEVER, STEP_MS
 
 _STILL_NEWS_MS = HOUR_MS
 """A thermometer whose clock is this far behind its house can still raise an emergency."""
 
 
-class ReadingAlerts(TimedStage):
+class ReadingAlerts(AlertStage):
     name = "alert-readings"
     source = Topic.READINGS
-    raises_alarms = True
 
     def __init__(self, names: Names) -> None:
         super().__init__(names)
         self._contacts = self.state["contacts"] = Table(names, CONTACT)
         self._probes = self.state["probes"] = Table(names, PROBE)
         self._emergencies = self.state["emergencies"] = Table(names, EMERGENCY)
-        self._wording = Wording(names, self._registry)
 
     def step(self, block: Block) -> Iterator[tuple[Topic, Alert]]:
-        series = block.rows["series"]
+        sites, series = self._registry.sites(), block.rows["series"]
         of_row = self.names.nodes.take(series)
         is_temperature = of_row["quantity"] == TEMPERATURE
         context = self._registry.context(
@@ -55,6 +53,8 @@ class ReadingAlerts(TimedStage):
             block.bounds[block.marks["at"]],
             self.names.nodes,
             self.names.order,
+            sites,
+            self._told_ms(),
             self._registry.silence_ms(everyone),
             self._registry.grace_ms(everyone),
             self._clock.rows,
@@ -95,6 +95,8 @@ def _watch(
     mark_places: Ints,
     nodes: Records,
     order: Records,
+    sites: Records,
+    told_ms: Ints,
     silence_ms: Ints,
     grace_ms: Ints,
     clocks: Records,
@@ -116,10 +118,13 @@ def _watch(
             heard_ms, house = max(reading.time_ms, clock.now_ms), nodes[series].house
             behind_ms = min(contacts[house].newest_ms, clock.now_ms) - reading.time_ms
             is_late = behind_ms >= STEP_MS + grace_ms[series]
-            hear(series, reading.time_ms, heard_ms, is_late, silence_ms[series], nodes, contacts, events)
+            pace = pace_ms(sites[series], heard_ms)
+            hear(
+                series, reading.time_ms, heard_ms, is_late, silence_ms[series], pace, nodes, contacts, events
+            )
             next_due_ms = min(next_due_ms, heard_ms + silence_ms[series])
             if nodes[series].quantity == TEMPERATURE and behind_ms <= _STILL_NEWS_MS:
-                check_emergency(reading, house, limits[row], order, probes, emergencies, events)
+                check_emergency(reading, house, limits[row], order, sites, probes, emergencies, events)
         start = end
         if index == len(marks):
             break
@@ -135,5 +140,5 @@ def _watch(
                 contact.heard_ms = min(contact.heard_ms, clock.now_ms)
                 contact.back_ms = min(contact.back_ms, clock.now_ms)
         if clock.now_ms >= next_due_ms:
-            next_due_ms = raise_overdue(clock, nodes, order, contacts, silence_ms, events)
+            next_due_ms = raise_overdue(clock, nodes, order, sites, told_ms, contacts, silence_ms, events)
     return events

@@ -6,13 +6,29 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from barncast.alerts.alert import Alert, Kind, Severity
-from barncast.alerts.events import BEHIND, HIGH, LAST_THERMOMETER, REPLACED, RETIRED, THERMOMETER, Event
+from barncast.alerts.events import (
+    BEHIND,
+    HIGH,
+    LAST_THERMOMETER,
+    REPLACED,
+    RETIRED,
+    THERMOMETER,
+    WITHOUT_A_SENSOR,
+    Event,
+)
 from barncast.farms.registry import Registry
 from barncast.quantities import CODE, QUANTITIES, Quantity
+from barncast.stream.block import Quality
 from barncast.stream.names import FARM, HOUSE, OUTDOORS, SERIES, Names
 from barncast.times import SECOND_MS
 
 _STATION = "weather station"
+_SYMPTOMS = {
+    Quality.STUCK: "is stuck at {}",
+    Quality.PINNED: "is pinned at {}, the end of its range",
+    Quality.ZERO: "has dropped to exactly 0",
+    Quality.DRIFT: "has drifted away from the other sensors, to {}",
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,28 @@ class Wording:
             event, sensor or (_STATION if outdoors else ""), quantity, "silence", severity, text
         )
 
+    def fault(self, event: Event) -> Alert:
+        _, house, sensor, name = self.names.paths[event.node]
+        quantity = QUANTITIES[CODE[name]]
+        severity: Severity = (
+            "critical"
+            if event.note & LAST_THERMOMETER
+            else "major"
+            if event.note & THERMOMETER
+            else "warning"
+        )
+        what = f"the {quantity.label} of sensor {sensor}" if sensor else f"the {quantity.label} sensor"
+        amount = _amount(event.value, quantity)
+        if event.raised:
+            text = f"{what} {_SYMPTOMS[Quality(event.cause)].format(amount)}, "
+            text += f"and has been left out since {self._since(event)}; check or replace it"
+            if event.note & LAST_THERMOMETER:
+                text += ". The house has no other thermometer"
+        else:
+            text = f"{what} is back in use, at {amount}"
+        sensor = sensor or (_STATION if house == OUTDOORS else "")
+        return self._alert(event, sensor, name, "sensor_fault", severity, text)
+
     def _beyond_limit(
         self, event: Event, name: str, kind: Kind, severity: Severity, limit_name: str
     ) -> Alert:
@@ -66,6 +104,8 @@ class Wording:
             text = f"{quantity.label} is {value}, and the {limit_name} no longer applies"
         else:
             text = f"{quantity.label} is back {'below' if above else 'above'} {limit}, at {value}"
+            if event.note & WITHOUT_A_SENSOR:
+                text += ", by the sensors that remain"
         return self._alert(event, "", name, kind, severity, text)
 
     def _alert(
@@ -75,6 +115,8 @@ class Wording:
         farm, house = (*path, "")[:2]
         if event.note & REPLACED:
             text = "a new alarm takes the place of this one"
+        elif event.note & RETIRED and sensor and len(path) > HOUSE:
+            text = f"sensor {sensor} is no longer in use here"
         elif event.note & RETIRED:
             text = "it is no longer listed under this farm"
         if len(path) == FARM:
@@ -104,5 +146,5 @@ class Wording:
 
 
 def _amount(value: float, quantity: Quantity) -> str:
-    digits = 0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 2
+    digits = 0 if abs(value) >= 100 or value == 0 else 1 if abs(value) >= 1 else 2
     return f"{value:.{digits}f} {quantity.unit}"

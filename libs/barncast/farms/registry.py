@@ -12,9 +12,10 @@ import numpy as np
 
 from barncast.arrays import Ints, Records, grown
 from barncast.farms.config import Farm, FarmChange
+from barncast.farms.sites import SITE, UNLISTED, sites_of
 from barncast.farms.species import SPECIES_CODE, Mode
 from barncast.farms.stock import counted_spans
-from barncast.stream.names import Names
+from barncast.stream.names import SERIES, Names
 from barncast.stream.state import Saved
 from barncast.times import MINUTE_MS, SECOND_MS
 
@@ -46,6 +47,8 @@ class _Index:
     """One for each batch of animals, sorted. `start` and `last` are `house << 32 | day`."""
     counts: Records
     """One for each head count, sorted. `start` and `end` are `house << _SECOND_BITS | second`."""
+    sites: Records
+    """By id, as far as it has been asked for."""
 
 
 class Registry:
@@ -82,6 +85,14 @@ class Registry:
     def silence_ms(self, ids: Ints) -> Ints:
         """How long the farm that each id is on lets it be silent."""
         return self._indexed().settings["silence_ms"][self._names.nodes["farm"][ids]]
+
+    def sites(self) -> Records:
+        """By id, the `SITE` of each sensor and series. It may add names, so call it first."""
+        index, nodes = self._indexed(), self._names.nodes
+        if (known := len(index.sites)) < len(nodes):
+            index.sites = np.concatenate((index.sites, np.full(len(nodes) - known, np.array(UNLISTED, SITE))))
+            _hand_down(index.sites, nodes, known)
+        return index.sites
 
     def context(self, houses: Ints, time_ms: Ints) -> Records:
         """What is in each house at each time."""
@@ -124,9 +135,18 @@ class Registry:
                     start, last = (house_id << 32 | day for day in days)
                     stays.append((start, last, batch.age_days or 0, batch.animals, batch.weight_kg or np.nan))
         counts = sorted(count for change in self._farms.values() for count in self._counts(change))
+        sites = self._sites()
         table = grown(np.empty(0, _SETTINGS), len(self._names), _settings(_DEFAULTS))
         table[list(settings)] = np.array(list(settings.values()), _SETTINGS)
-        return _Index(table, list(zones), np.array(sorted(stays), _STAY), np.array(counts, _COUNT))
+        return _Index(table, list(zones), np.array(sorted(stays), _STAY), np.array(counts, _COUNT), sites)
+
+    def _sites(self) -> Records:
+        farms = (change.farm for change in self._farms.values())
+        listed = {self._names.id(path): site for farm in farms for path, site in sites_of(farm)}
+        sites = np.full(len(self._names), np.array(UNLISTED, SITE))
+        sites[list(listed)] = np.array(list(listed.values()), SITE)
+        _hand_down(sites, self._names.nodes, 0)
+        return sites
 
     def _counts(self, change: FarmChange) -> Iterator[tuple[int, int, int, float]]:
         farm, of_house = change.farm, defaultdict(list)
@@ -138,6 +158,12 @@ class Registry:
             for span in counted_spans(counts, batches.get(house, ()), ZoneInfo(farm.timezone or "UTC")):
                 start, end = (_moment(house_id, time_ms) for time_ms in span[:2])
                 yield start, end, span.animals, span.weight_kg
+
+
+def _hand_down(sites: Records, nodes: Records, first: int) -> None:
+    """Gives each series from this id on the row of its sensor."""
+    series = first + np.flatnonzero(nodes["depth"][first:] == SERIES)
+    sites[series] = sites[nodes["parent"][series]]
 
 
 def _moment(house: Any, time_ms: Any) -> Any:

@@ -57,9 +57,16 @@ class Quality(IntFlag):
     PARTLY_BRIDGED = 4
     STILL_AIR = 8
     HOUSE_AIR = 16
+    STUCK = 32
+    PINNED = 64
+    ZERO = 128
+    DRIFT = 256
     FEW_POLLUTANTS = auto()
     ABOVE_TABLE = auto()
 
+
+FAULTY = int(Quality.STUCK | Quality.PINNED | Quality.ZERO | Quality.DRIFT)
+"""A sensor's row with one of these flags shows what it sent, and must not be used."""
 
 QUALITY_TEXT = ["ok"]
 for _name in map(str.lower, Quality.__members__):  # each flag doubles the list
