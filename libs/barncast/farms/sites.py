@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 
 import numpy as np
 
@@ -26,9 +25,10 @@ def sites_of(farm: Farm) -> Iterator[tuple[Path, tuple[int, int, int, int]]]:
     """The path of each site, with its `SITE`."""
     stays_at = defaultdict(list)
     for device in farm.device:
-        stay = (_ms(device.since, NEVER), _ms(device.until, FOREVER), (device.interval_s or 0) * SECOND_MS)
-        stays_at[farm.id, device.house or OUTDOORS, device.sensor].append(stay)
-    for path, stays in stays_at.items():
+        stay = (*device.span_ms, (device.interval_s or 0) * SECOND_MS)
+        for sensor in device.sensors:
+            stays_at[farm.id, device.house or OUTDOORS, sensor].append(stay)
+    for path, stays in sorted(stays_at.items()):
         starts_ms, ends_ms, intervals_ms = zip(*sorted(stays), strict=True)
         yield path, (starts_ms[-1], max(ends_ms), intervals_ms[-1], max(intervals_ms[:-1] or intervals_ms))
 
@@ -37,7 +37,3 @@ def sites_of(farm: Farm) -> Iterator[tuple[Path, tuple[int, int, int, int]]]:
 def pace_ms(site: Record, time_ms: int) -> int:
     """How often the site is meant to report at that time, or 0."""
     return int(site.interval_ms if time_ms >= site.fitted_ms else site.earlier_interval_ms)
-
-
-def _ms(time: datetime | None, default: int) -> int:
-    return default if time is None else round(time.timestamp() * SECOND_MS)

@@ -58,7 +58,8 @@ def compare(series: int, temper: Record, time_ms: int, probes: Probes) -> None:
     track, level = probes.tracks[series], probes.kalmans[series].level
     middle, others = consensus(series, level, time_ms, probes)
     offset = level - middle
-    step, track.offset = offset - track.offset, offset
+    step = offset - track.offset if others == track.neighbours else 0.0  # else the middle itself has moved
+    track.offset, track.neighbours = offset, others
     if others == 0:
         track.creep = 0  # a doubtful value is better than none
     elif abs(step) <= _SLOW * temper.drift_down:

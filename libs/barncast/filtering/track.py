@@ -26,6 +26,7 @@ TRACK = blank_row(
     changes=np.float32(0),
     # Its place among its neighbours, as last compared.
     compared_hour=np.int32(0),
+    neighbours=np.int16(0),
     offset=np.float32(np.nan),
     creep=np.float32(0),  # the part of the offset that came slowly
     astray_h=np.int8(0),  # for how many comparisons that has been too much
