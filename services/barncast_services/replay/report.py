@@ -116,10 +116,14 @@ class Report:
         worst_first = sorted(
             self._raised, key=lambda one: (one.kind == "silence", _SEVERITIES.index(one.severity))
         )
+        faults = [alert for alert in self._raised if alert.kind == "sensor_fault"]
+        faults.sort(key=lambda alert: alert.id in cleared_ms)  # what still needs a repair comes first
         page = TEMPLATES.get_template("replay/report.html").render(
             summary=self.summary(),
             houses=self._house_rows(),
             house_count=len(self._houses),
+            faults=[self._alarm_row(alert, cleared_ms.get(alert.id)) for alert in faults[:_LISTED_ROWS]],
+            fault_count=len(faults),
             charts=self._charts(),
             alarms=[self._alarm_row(alert, cleared_ms.get(alert.id)) for alert in worst_first[:_LISTED_ROWS]],
             alarm_count=len(self._raised),
