@@ -84,7 +84,8 @@ def _watch(
         for frame in range(start, end):
             time_ms, first, last = frames[frame].time_ms, bounds[frame], bounds[frame + 1]
             for place in range(first, last):
-                row, series = rows[place], np.int64(rows[place].series)
+                row: Record = rows[place]
+                series = row.series + 0  # in 64 bits, as an event holds it
                 fault, is_faulty = faults[series], row.quality & FAULTY != 0
                 is_news = is_faulty or (fault.since_ms != NEVER and not row.quality & _BRIDGED)
                 if not is_news or time_ms >= sites[series].retired_ms:
@@ -97,7 +98,7 @@ def _watch(
                     _take_sound(series, time_ms, row.value, fault, events)
                 elif _is_due(time_ms, fault):
                     fault.note = _thermometers(row, rows[first:last], nodes)
-                    cause, note = np.int64(row.quality), np.int64(fault.note)
+                    cause, note = row.quality + 0, fault.note + 0
                     events.append(
                         Event(series, cause, True, time_ms, fault.since_ms, row.value, np.nan, note)
                     )

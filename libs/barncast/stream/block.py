@@ -98,6 +98,15 @@ class Block:
     def ends(self) -> Records:
         return self.marks[self.marks["house"] != HEARTBEAT]
 
+    def without_faulty(self) -> "Block":
+        """A block of `VALUE` rows, less those of faulty sensors."""
+        sound = self.rows["quality"] & FAULTY == 0
+        if sound.all():
+            return self
+        frames = self.frames.copy()
+        frames["size"] = np.bincount(self.frame_of_row[sound], minlength=len(frames))
+        return Block(frames, self.rows.compress(sound), self.marks)
+
     def with_rows(self, rows: Records, frame_of_row: Ints, ranks: Ints) -> "Block":
         """The same frames and marks around other rows, which may come in any order."""
         frames = self.frames.copy()
