@@ -31,8 +31,9 @@ class Derive(Stage):
             part.change(change)
 
     def step(self, block: Block) -> Iterator[tuple[Topic, Block]]:
+        sound = block.without_faulty()
         found = [Derived(block.rows, block.frame_of_row)]
-        found += [derived for part in self._parts for derived in part.derive(block)]
+        found += [derived for part in self._parts for derived in part.derive(sound)]
         rows, frame_of_row = (np.concatenate(column) for column in zip(*found, strict=True))
         result = block.with_rows(rows, frame_of_row, self.names.order["rank"])
         yield Topic.DERIVED, result

@@ -110,7 +110,8 @@ async def _send(cluster: Cluster, log: Iterable[Batch], names: Names) -> None:
 
 async def _collect(cluster: Cluster, results: Results) -> None:
     """Reads `derived` up to the markers. The other outputs are whole once their stages have passed those."""
-    partitions = cluster.all_partitions(Topic.DERIVED)
+    # `filtered` is read only to learn where its markers are.
+    partitions = [*cluster.all_partitions(Topic.DERIVED), *cluster.all_partitions(Topic.FILTERED)]
     after_marker: dict[TopicPartition, int] = {}
     reader = FeedReader(Topic.DERIVED, results.names)
     async with committed_consumer(cluster.broker) as consumer:
@@ -120,8 +121,9 @@ async def _collect(cluster: Cluster, results: Results) -> None:
                 while not (fetched := await consumer.getmany(timeout_ms=500)):
                     pass
             for partition, records in fetched.items():
-                for record in records:
-                    reader.add(record.value)
+                if partition.topic == cluster.name(Topic.DERIVED):
+                    for record in records:
+                        reader.add(record.value)
                 if records[-1].value == _FINAL_MARKER.value:
                     after_marker[partition] = records[-1].offset + 1
             results.add({Topic.DERIVED: reader.take()})

@@ -34,7 +34,7 @@ class Results:
         self._alerts += outputs.get(Topic.ALERTS, ())
 
     def finish(self, report_path: Path) -> None:
-        # Two stages raise alarms, so the order of arrival depends on the driver.
+        # Several stages raise alarms, so the order of arrival depends on the driver.
         self._alerts.sort(key=lambda one: (one.time_ms, one.farm, one.house, one.since_ms, one.id))
         self.tables.add_alerts(self._alerts)
         self.report.write(report_path, self._alerts)
