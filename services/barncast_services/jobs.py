@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 import structlog
 
 from barncast.errors import InputError
+from barncast.forecast.stage import Forecast
 from barncast.pipeline import Pipeline
 from barncast.stream.letters import DeadLetter
 from barncast.stream.names import Names
@@ -17,6 +18,7 @@ from barncast.wire.message import Message
 from barncast.wire.snapshots import read_state, state_message
 from barncast_services import metrics
 from barncast_services.quarantine import Entry, Quarantine, StateRecord
+from barncast_services.serving import ModelSupply, report
 
 # A dead letter that the broker refused for its size would stop the partition.
 _MAX_CAUSE, _MAX_PAYLOAD_BYTES = 2000, 500_000
@@ -45,12 +47,14 @@ async def keep_going(work: Callable[[], Awaitable[None]], stage: str, **where: s
 class Job:
     """Its memory runs ahead of what is stored. After any error, make a new one and restore it."""
 
-    def __init__(self, stages: Sequence[type[Stage]], quarantine: Quarantine) -> None:
+    def __init__(
+        self, stages: Sequence[type[Stage]], quarantine: Quarantine, supply: ModelSupply | None = None
+    ) -> None:
         self.names = Names()
         self._pipeline = Pipeline(self.names, stages)
         self._reader = FeedReader(self._pipeline.source, self.names)
-        self._quarantine = quarantine
-        self._new_trial = lambda: Job(stages, Quarantine())
+        self._quarantine, self._supply = quarantine, supply
+        self._new_trial = lambda: Job(stages, Quarantine())  # no model can make a stage raise
         self._unsaved: list[StateRecord] = []
         # A consumer group's own offsets can be stale or expire, so the state says where it stands.
         first = self._pipeline.stages[0]
@@ -95,6 +99,8 @@ class Job:
             )
         for alert in outputs.get(Topic.ALERTS, ()):
             metrics.ALERTS.labels(alert.kind, alert.state).inc()
+        for forecasts in outputs.get(Topic.FORECASTS, ()):
+            report(forecasts.review, self.names)
         return outputs
 
     def skip_to(self, offset: int, log: str) -> Outputs:
@@ -135,7 +141,11 @@ class Job:
             if cause is not None:
                 cause = f"{self.name}, offset {offset}: {cause[:_MAX_CAUSE]}"
                 letters.append(DeadLetter("unreadable", cause, value[:_MAX_PAYLOAD_BYTES]))
-        outputs = self._pipeline.process(self._reader.take())
+        batch = self._reader.take()
+        for stage in self._pipeline.stages:
+            if self._supply and isinstance(stage, Forecast):
+                self._supply.stock(stage, batch)
+        outputs = self._pipeline.process(batch)
         if letters:
             outputs[Topic.DEAD_LETTERS] += letters
         return outputs

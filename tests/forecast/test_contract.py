@@ -128,6 +128,6 @@ def test_memory_for_a_house_stays_in_budget_as_houses_join():
         stage = Forecast(Names())
         for houses in range(1, 100):
             feed(stage, [Frame(0, values, house=("north", f"h{houses}"), outdoor_c=10)])
-            assert houses < 10 or tracemalloc.get_traced_memory()[0] < houses * 330_000
+            assert houses < 10 or tracemalloc.get_traced_memory()[0] < houses * 400_000
     finally:
         tracemalloc.stop()

@@ -8,7 +8,8 @@ from barncast.times import MINUTE_MS, STEP_MS
 
 HORIZON_STEPS = np.array(HORIZONS_MIN) * MINUTE_MS // STEP_MS
 
-ANCHOR_POINTS = np.array([HORIZONS_MIN.index(minutes) for minutes in (5, 15, 30, 60, 180, 360, 1440)])
+ANCHORS_MIN = (5, 15, 30, 60, 180, 360, 1440)
+ANCHOR_POINTS = np.array([HORIZONS_MIN.index(minutes) for minutes in ANCHORS_MIN])
 ANCHOR_STEPS = HORIZON_STEPS[ANCHOR_POINTS]
 ANCHORS = len(ANCHOR_STEPS)
 

@@ -56,6 +56,8 @@ _LAGS = np.array([1, 2, 3, 4, 5, 6, 9])
     FEATURES,
 ) = range(len(_LAGS), len(_LAGS) + 19)
 
+AFTER_ANALOGUES = (_AFTER_NEAR_TIME, _AFTER_SAME_LEVEL, _AFTER_SAME_COURSE, _AFTER_ECHOES)
+
 FIRST_WEIGHTS = np.zeros(FEATURES)
 """Where learning starts: do some of what similar moments did, and lean towards the usual level."""
 FIRST_WEIGHTS[[_LAST_READING, _AFTER_SAME_COURSE, _USUAL_OFFSET]] = 0.3, 0.3, 0.1

@@ -1,4 +1,4 @@
-"""A series' past, in rings of hourly chunks, so that a window changes one small record.
+"""A series' past, in rings of chunks, so that a window changes one small record.
 
 Time here is a window's number: its end over `STEP_MS`. An age counts windows back from the present.
 """
@@ -7,30 +7,33 @@ from math import isnan, nan
 
 import numpy as np
 
-from barncast.arrays import Floats, Ints, Record, Records, kernel
-from barncast.times import HOUR_MS, STEP_MS
+from barncast.arrays import Floats, Ints, Records, kernel
+from barncast.times import FOREVER, HOUR_MS, STEP_MS
 
 HOUR = HOUR_MS // STEP_MS
 DAY = 24 * HOUR
 
 DAYS_KEPT = 10
 LEVEL_HOURS = 24 * DAYS_KEPT + 10
-DETAIL_HOURS = 26
-"""Long enough to hold the longest forecast until it falls due."""
+DETAIL_WINDOWS = 3
+DETAIL_CHUNKS = DAY // DETAIL_WINDOWS + 2
+"""Enough to hold the longest forecast until it falls due."""
 RECALLED = (DAYS_KEPT + 3) * DAY
 """The length of a recalled series. NaN pads it, so that no feature of a training origin reads beyond it."""
 
-NO_HOUR = np.iinfo(np.int32).min
-_UNKNOWN = np.full(HOUR, nan)
+NO_CHUNK = np.iinfo(np.int32).min
 
-BLANK_LEVELS = np.array((NO_HOUR, _UNKNOWN), [("hour", "<i4"), ("level", "<f4", HOUR)])
+LOW, MEDIAN, HIGH, BY_RIDGE, BY_NETWORK, BY_MODEL, _ISSUED = range(7)
+"""What is kept of a forecast, to be checked: its band, and the medians that were blended."""
+
+BLANK_LEVELS = np.array((NO_CHUNK, nan), [("hour", "<i4"), ("level", "<f4", HOUR)])
 BLANK_DETAILS = np.array(
-    (NO_HOUR, _UNKNOWN, _UNKNOWN, _UNKNOWN),
+    (NO_CHUNK, nan, NO_CHUNK, nan),
     [
-        ("hour", "<i4"),
-        ("last", "<f4", HOUR),  # the window's last reading; NaN unless the window was measured
-        ("low", "<f4", HOUR),  # one of the bands that were issued then, kept to be checked
-        ("high", "<f4", HOUR),
+        ("last_chunk", "<i4"),
+        ("last", "<f4", DETAIL_WINDOWS),  # the window's last reading; NaN unless the window was measured
+        ("issued_chunk", "<i4"),  # a number of its own, as forecasts are issued in a later pass
+        ("issued", "<f4", (DETAIL_WINDOWS, _ISSUED)),
     ],
 )
 
@@ -50,30 +53,37 @@ def record_level(ring: Records, window: int, level: float) -> None:
 
 
 @kernel
-def open_details(ring: Records, window: int) -> Record:
-    """The chunk of this window, emptied if it held an older hour."""
-    hour = window // HOUR
-    chunk = ring[hour % DETAIL_HOURS]
-    if chunk.hour != hour:
-        chunk.hour = hour
-        for place in range(HOUR):
-            chunk.last[place] = chunk.low[place] = chunk.high[place] = nan
-    return chunk
+def record_last(ring: Records, window: int, last: float) -> None:
+    number, place = divmod(window, DETAIL_WINDOWS)
+    chunk = ring[number % DETAIL_CHUNKS]
+    if chunk.last_chunk != number:
+        chunk.last_chunk = number
+        for other in range(DETAIL_WINDOWS):
+            chunk.last[other] = nan
+    chunk.last[place] = last
 
 
 @kernel
-def recall(hours: Ints, chunks: Floats, window: int, since: int, by_age: Floats) -> None:
+def recall(numbers: Ints, chunks: Floats, window: int, since: int, by_age: Floats) -> None:
     """Unrolls one field of a ring, newest first. What is unknown, or older than `since`, is NaN."""
     for age in range(len(by_age)):
         by_age[age] = nan
-    hour, newest = divmod(window, HOUR)
-    at = hour % len(hours)
-    for back in range(min(len(hours), len(by_age) // HOUR, hour - since // HOUR + 1)):
-        if hours[at] == hour - back:
-            start_age = newest + back * HOUR
-            for place in range(max(0, start_age - (window - since)), min(HOUR, start_age + 1)):
+    size, oldest_age = chunks.shape[1], min(window - since, len(by_age) - 1)
+    number, newest = divmod(window, size)
+    at = number % len(numbers)
+    for back in range(min(len(numbers), oldest_age // size + 2)):
+        if numbers[at] == number - back:
+            start_age = newest + back * size
+            for place in range(max(0, start_age - oldest_age), min(size, start_age + 1)):
                 by_age[start_age - place] = chunks[at, place]
-        at = (at or len(hours)) - 1
+        at = (at or len(numbers)) - 1
+
+
+@kernel
+def recall_levels(levels: Records, slot: int, window: int, since: int, by_age: Floats) -> None:
+    """Slot -1 is a series that the house lacks, and gives only NaN."""
+    ring = levels[max(slot, 0)]
+    recall(ring["hour"], ring["level"], window, since if slot >= 0 else FOREVER, by_age)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from barncast.alerts.alert import Alert
 from barncast.arrays import run_starts
-from barncast.forecast.trajectory import HORIZONS_MIN, MODEL, Forecasts
+from barncast.forecast.trajectory import HORIZONS_MIN, Forecasts
 from barncast.stream.block import QUALITY_TEXT, Block
 from barncast.stream.names import OUTDOORS, WHOLE_HOUSE, Names
 from barncast.wire.codec import Fields, decode, encode
@@ -69,24 +69,26 @@ def forecast_messages(forecasts: Forecasts, names: Names) -> Iterator[Message]:
             "farm": farm,
             "house": house,
             "origin_ms": int(forecasts.origin_ms[start]),
-            "model": MODEL,
             "horizons_min": HORIZONS_MIN,
             "trajectories": [
-                dict(zip(_QUANTILES, bands, strict=True), quantity=path[3])
-                for path, bands in zip(paths[start:end], forecasts.bands[start:end].tolist(), strict=True)
+                dict(zip(_QUANTILES, bands, strict=True), quantity=paths[row][3], model=forecasts.model[row])
+                for row, bands in enumerate(forecasts.bands[start:end].tolist(), start)
             ],
         }
         yield Message(key_of(farm, house), encode("forecast", fields))
 
 
 def read_forecasts(values: Iterable[bytes], names: Names) -> Forecasts:
-    series, origins_ms, bands = [], [], []
+    series, origins_ms, bands, models = [], [], [], []
     for _, fields in map(decode, values):
         for trajectory in fields["trajectories"]:
             series.append(names.id((fields["farm"], fields["house"], WHOLE_HOUSE, trajectory["quantity"])))
             origins_ms.append(fields["origin_ms"])
             bands.append([trajectory[quantile] for quantile in _QUANTILES])
-    return Forecasts(np.array(series), np.array(origins_ms), np.array(bands, np.float32))
+            models.append(trajectory["model"])
+    return Forecasts(
+        np.array(series), np.array(origins_ms), np.array(bands, np.float32), np.array(models, object)
+    )
 
 
 def alert_messages(alert: Alert, _: Names) -> Iterator[Message]:

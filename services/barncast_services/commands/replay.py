@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from barncast.errors import InputError
+from barncast_services.commands.models import Models, ServingDevice
 from barncast_services.commands.options import Config, DateOrder, Files, Kafka, Mapping, Timezone
 
 
@@ -20,6 +21,8 @@ def replay(
     horizons: Annotated[
         str, typer.Option(help="For forecasts.csv, in minutes, or `all`.")
     ] = "5,15,30,60,360,1440",
+    models: Models = None,
+    device: ServingDevice = "cpu",
     kafka: Kafka = None,
     partitions: Annotated[int, typer.Option(min=1, max=1000, help="With --kafka: for each topic.")] = 3,
     workers: Annotated[
@@ -44,6 +47,8 @@ def replay(
         options=FileOptions(timezone, date_order, mapping),
         horizons_min=_horizons_min(horizons),
         kafka=OnKafka(kafka, partitions, workers) if kafka else None,
+        models=models,
+        device=device,
     )
     try:
         print(*job.run(), sep="\n")

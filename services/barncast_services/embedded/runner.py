@@ -12,6 +12,7 @@ from barncast_services.embedded.log import SqliteLog
 from barncast_services.embedded.recorder import record
 from barncast_services.jobs import Job, Quarantine, keep_going
 from barncast_services.service import Lane
+from barncast_services.serving import ModelSupply
 
 _BATCH_RECORDS = 500
 _PAUSE_S = 0.1
@@ -19,9 +20,16 @@ _PAUSE_S = 0.1
 
 
 class Runner:
-    def __init__(self, name: str, stages: Sequence[type[Stage]], engine: sql.Engine, log: SqliteLog) -> None:
+    def __init__(
+        self,
+        name: str,
+        stages: Sequence[type[Stage]],
+        engine: sql.Engine,
+        log: SqliteLog,
+        supply: ModelSupply | None = None,
+    ) -> None:
         self.name = name
-        self._stages, self._engine, self._log = stages, engine, log
+        self._stages, self._engine, self._log, self._supply = stages, engine, log, supply
         self._appended, self._lane, self._quarantine = log.subscribe(), Lane(), Quarantine()
         self._is_current, self._next_offset = False, 0
 
@@ -49,7 +57,7 @@ class Runner:
             self._is_current = False
 
     def _restored_job(self) -> Job:
-        job = Job(self._stages, self._quarantine)
+        job = Job(self._stages, self._quarantine, self._supply)
         with metrics.RESTORE_SECONDS.labels(job.name).time(), self._engine.connect() as connection:
             job.restore(connection.scalars(sql.select(STATE.c.value).where(STATE.c.job == self.name)))
         return job

@@ -17,6 +17,7 @@ from barncast_services.kafka.cluster import Cluster, state_topic
 from barncast_services.kafka.producing import commit, discard, start_producer
 from barncast_services.kafka.reading import end_offsets, latest_values
 from barncast_services.service import Lane
+from barncast_services.serving import ModelSupply
 
 _FETCH_INTERVAL_S = 0.1
 """Fetching more often makes batches small, and each batch has a fixed cost."""
@@ -32,6 +33,7 @@ class Workplace:
     stage: type[Stage]
     consumer: AIOKafkaConsumer
     commit_interval_s: float
+    supply: ModelSupply | None = None
     lane: Lane = field(default_factory=Lane)
     restoring: asyncio.Lock = field(default_factory=asyncio.Lock)
     """A restore holds a partition's state twice, so one goes at a time."""
@@ -74,7 +76,7 @@ class Claim:
             await discard(producer)
 
     async def _restored_job(self) -> Job:
-        place, job = self._place, Job([self._place.stage], self._quarantine)
+        place, job = self._place, Job([self._place.stage], self._quarantine, self._place.supply)
         async with place.restoring:
             with metrics.RESTORE_SECONDS.labels(job.name).time():
                 values = await latest_values(place.cluster.broker, [self._beside(state_topic(job.name))])

@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import sys
 import uuid
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 
 import httpx
 from aiokafka import TopicPartition
 
 from barncast.errors import InputError
+from barncast.forecast.stage import Forecast
 from barncast.pipeline import STAGES
 from barncast.stream.log import heartbeat
 from barncast.stream.names import Names
@@ -38,9 +39,12 @@ async def fresh_cluster(address: str, partitions: int) -> Cluster:
     return await open_cluster(Broker(address), f"barncast-replay-{uuid.uuid4().hex[:8]}", partitions, DAY_MS)
 
 
-async def replay_on_kafka(cluster: Cluster, workers: int, log: Iterable[Batch], results: Results) -> None:
+async def replay_on_kafka(
+    cluster: Cluster, workers: int, log: Iterable[Batch], results: Results, serving: Sequence[str] = ()
+) -> None:
+    """`serving` is options for the forecast service."""
     try:
-        async with asyncio.TaskGroup() as tasks, _services(cluster, workers, tasks):
+        async with asyncio.TaskGroup() as tasks, _services(cluster, workers, serving, tasks):
             await _send(cluster, log, results.names)
             await _collect(cluster, results)
     except* (InputError, NotStoredError) as faults:
@@ -52,12 +56,15 @@ async def replay_on_kafka(cluster: Cluster, workers: int, log: Iterable[Batch], 
 
 
 @contextlib.asynccontextmanager
-async def _services(cluster: Cluster, workers: int, tasks: asyncio.TaskGroup) -> AsyncIterator[None]:
+async def _services(
+    cluster: Cluster, workers: int, serving: Sequence[str], tasks: asyncio.TaskGroup
+) -> AsyncIterator[None]:
     running, ports = [], []
     for service in STAGE_SERVICES * workers:
         with listen(0) as free:
             ports.append(free.getsockname()[1])
-        running.append(tasks.create_task(_run_service(cluster, service, ports[-1])))
+        extras = serving if service == Forecast.name else ()
+        running.append(tasks.create_task(_run_service(cluster, service, ports[-1], extras)))
     try:
         # Twice, because a worker is ready before the group notices the next one.
         async with httpx.AsyncClient(trust_env=False) as client, asyncio.timeout(_STALL_DEADLINE_S):
@@ -70,7 +77,7 @@ async def _services(cluster: Cluster, workers: int, tasks: asyncio.TaskGroup) ->
             task.cancel()
 
 
-async def _run_service(cluster: Cluster, service: str, port: int) -> None:
+async def _run_service(cluster: Cluster, service: str, port: int, extras: Sequence[str]) -> None:
     options = f"--topic-prefix {cluster.prefix} --port {port} --commit-interval-s 0.5 --quiet".split()
     command = (
         sys.executable,
@@ -81,6 +88,7 @@ async def _run_service(cluster: Cluster, service: str, port: int) -> None:
         "--kafka",
         cluster.broker.address,
         *options,
+        *extras,
     )
     process = await asyncio.create_subprocess_exec(*command, start_new_session=True)
     try:

@@ -15,6 +15,7 @@ from barncast_services.kafka.claim import Claim, Workplace
 from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.reading import committed_consumer
 from barncast_services.service import cancel_and_wait
+from barncast_services.serving import ModelSupply
 
 SESSION_TIMEOUT_MS = 10_000
 """How long the partitions of a dead worker wait for their next owner."""
@@ -25,8 +26,14 @@ logger = structlog.get_logger(__name__)
 
 
 class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, cluster: Cluster, stage: type[Stage], commit_interval_s: float) -> None:
-        self.name = stage.name
+    def __init__(
+        self,
+        cluster: Cluster,
+        stage: type[Stage],
+        commit_interval_s: float,
+        supply: ModelSupply | None = None,
+    ) -> None:
+        self.name, self._supply = stage.name, supply
         self._cluster, self._stage, self._commit_interval_s = cluster, stage, commit_interval_s
         self._claims: dict[TopicPartition, tuple[Claim, asyncio.Task[None]]] | None = None
 
@@ -45,7 +52,7 @@ class StageWorker(ConsumerRebalanceListener):  # type: ignore[misc]
             max_poll_interval_ms=2**31 - 1,
             auto_offset_reset="none",  # records that expired unread must be reported, not skipped
         )
-        self._place = Workplace(cluster, self._stage, consumer, self._commit_interval_s)
+        self._place = Workplace(cluster, self._stage, consumer, self._commit_interval_s, self._supply)
         consumer.subscribe([cluster.name(self._stage.source)], listener=self)
         try:
             async with self._tasks:

@@ -1,7 +1,7 @@
 """Runs the stages over readings from files."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,14 +11,16 @@ from rich.progress import Progress
 from barncast.errors import InputError
 from barncast.farms.config import Farm
 from barncast.farms.directory import Directory
+from barncast.forecast.stage import Forecast
 from barncast.pipeline import Pipeline
 from barncast.readings.files import FileContents, FileOptions, read_files
 from barncast.stream.log import replay_blocks
 from barncast.stream.names import Names
-from barncast.stream.stage import Batch
+from barncast.stream.stage import Batch, Topic
 from barncast_services.clock import wall_clock_ms
 from barncast_services.replay.report import Report
 from barncast_services.replay.results import Results
+from barncast_services.replay.served import Served
 from barncast_services.replay.tables import Tables, draft_of
 
 _BLOCK_READINGS = 50_000
@@ -39,10 +41,12 @@ class Replay:
     options: FileOptions = field(default_factory=FileOptions)
     horizons_min: Sequence[int] = ()
     kafka: OnKafka | None = None
+    models: Path | None = None
+    device: str = "cpu"
 
     def run(self) -> list[str]:
         """Writes the output files, and returns a summary in lines."""
-        notes = []
+        notes, served = [], self.models and Served(self.models, self.device)
         if self.kafka:  # first, so that a wrong address does not wait for a large file
             from barncast_services.kafka.replay import fresh_cluster, replay_on_kafka
 
@@ -64,22 +68,32 @@ class Replay:
             with Tables(draft, names, self.horizons_min, rejected) as tables:
                 results = Results(names, tables, report, show_progress)
                 if self.kafka:
-                    asyncio.run(
-                        replay_on_kafka(cluster, self.kafka.workers, self._log(contents, names), results)
-                    )
+                    serving = (f"--models={self.models}", f"--device={self.device}") if served else ()
+                    log = self._log(contents, names)
+                    asyncio.run(replay_on_kafka(cluster, self.kafka.workers, log, results, serving))
                 else:
-                    pipeline = Pipeline(names)
-                    for batch in self._log(contents, names):
-                        results.add(pipeline.process(batch))
+                    _replay_here(self._log(contents, names), results, served)
                 results.finish(draft / "report.html")
         if not len(readings):
             cause = (
                 f"{rejected[0].file}, line {rejected[0].line}: {rejected[0].cause}" if rejected else "no rows"
             )
             raise InputError(f"there is no usable reading ({cause}). See {self.out / 'rejected.csv'}")
+        notes += served.summary(tables.forecasts_by_model) if served else []
         return [*report.summary(), *notes, f"Open {self.out / 'report.html'}"]
 
     def _log(self, contents: FileContents, names: Names) -> Iterator[Batch]:
         yield [*contents.changes(self.farms)]
         for block in replay_blocks(contents.readings, names, _BLOCK_READINGS):
             yield [block]
+
+
+def _replay_here(log: Iterable[Batch], results: Results, served: Served | None) -> None:
+    pipeline = Pipeline(results.names)
+    for stage in pipeline.stages:
+        if served and isinstance(stage, Forecast):
+            stage.shelf = served.shelf
+    for batch in log:
+        results.add(outputs := pipeline.process(batch))
+        if served:
+            served.add(outputs[Topic.FORECASTS])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -24,7 +25,7 @@ from barncast.times import iso
 _HEADERS = {
     "sensors.csv": "time,farm,house,sensor,quantity,measured,value,quality",
     "climate.csv": "time,farm,house,quantity,value,measured,quality",
-    "forecasts.csv": "farm,house,quantity,origin,horizon_min,p10,p50,p90",
+    "forecasts.csv": "farm,house,quantity,origin,horizon_min,p10,p50,p90,model",
     "alerts.csv": "time,farm,house,sensor,kind,quantity,severity,state,message,id",
     "rejected.csv": "file,line,cause",
 }
@@ -50,6 +51,7 @@ class Tables(ExitStack):
     ) -> None:
         super().__init__()
         self._names, self._horizons_min = names, np.array(horizons_min)
+        self.forecasts_by_model: Counter[str] = Counter()
         self._places: list[str] = []
         self._place_cells = pa.array([], pa.string())
         self._files = {name: self.enter_context((folder / name).open("wb")) for name in _HEADERS}
@@ -79,6 +81,8 @@ class Tables(ExitStack):
     def add_forecasts(self, forecasts: Forecasts) -> None:
         horizons = pa.array(self._horizons_min).cast(pa.string())
         row, horizon = np.divmod(np.arange(len(forecasts.series) * len(horizons)), len(horizons))
+        models = pa.array(forecasts.model, pa.string())  # their names need no quoting
+        self.forecasts_by_model.update(forecasts.model)
         bands = forecasts.bands[:, :, np.searchsorted(HORIZONS_MIN, self._horizons_min)]
         self._write_columns(
             "forecasts.csv",
@@ -87,6 +91,7 @@ class Tables(ExitStack):
             ),
             horizons.take(horizon),
             *(_numbers(bands[:, quantile].ravel()) for quantile in range(3)),
+            models.take(row),
         )
 
     def add_alerts(self, alerts: Iterable[Alert]) -> None:
