@@ -55,7 +55,7 @@ ROWS = {
     "Broilers: TCN": "se-tcn-transformer kalman=false transformer=false squeeze_excitation=false",
     "Broilers: Transformer": "se-tcn-transformer kalman=false tcn=false",
     "Broilers: improved": "se-tcn-transformer-plus",
-    "Built-in forecaster": "online-ridge",
+    "Built-in forecaster": "built-in",
     "Trained default": DEFAULT_KIND,
 }
 

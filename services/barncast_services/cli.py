@@ -8,6 +8,7 @@ from barncast.errors import InputError
 from barncast_services.commands.backtest import backtest
 from barncast_services.commands.demo import demo
 from barncast_services.commands.importing import apply, import_history
+from barncast_services.commands.models import models
 from barncast_services.commands.replay import replay
 from barncast_services.commands.run import run
 from barncast_services.commands.simulate import simulate
@@ -26,6 +27,7 @@ for command in (demo, replay, run, simulate, train, backtest, unassigned):
 app.command("import")(import_history)
 app.command()(apply)
 app.add_typer(token, name="token")
+app.add_typer(models, name="models")
 
 
 def main() -> None:

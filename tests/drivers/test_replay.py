@@ -51,7 +51,7 @@ def test_it_writes_the_promised_files_and_columns(fan_failure):
     promised = {
         "sensors.csv": "time,farm,house,sensor,quantity,measured,value,quality",
         "climate.csv": "time,farm,house,quantity,value",
-        "forecasts.csv": "farm,house,quantity,origin,horizon_min,p10,p50,p90",
+        "forecasts.csv": "farm,house,quantity,origin,horizon_min,p10,p50,p90,model",
         "alerts.csv": "time,farm,house,sensor,kind,quantity,severity,state,message",
         "rejected.csv": "file,line,cause",
     }

@@ -36,13 +36,13 @@ class Score(Settings):
 
 class Card(Settings):
     name: str = ""
-    """The model's folder, such as `v3-trees`. The store gives it."""
+    """The model's folder, such as `v3-tuned`. The store gives it."""
     kind: str
     """Its line in `barncast.training.kinds`."""
-    family: Literal["network", "trees"]
+    family: Literal["network", "tuned"]
     """How it runs. `barncast.models.runtimes` makes a `Predictor` of any network."""
     inputs: tuple[str, ...]
-    """For a network, columns of `Histories`. For trees, the forecaster's features."""
+    """For a network, columns of `Histories`. A tuned model reads the forecaster's cues."""
     required: tuple[str, ...] = ()
     """The inputs without which a house gets no forecast."""
     targets: tuple[str, ...]

@@ -2,7 +2,8 @@
 
 from barncast.training.kind import Kind
 from barncast.training.networks.kinds import NETWORKS
+from barncast.training.tuned.kind import TUNED
 
-KINDS: dict[str, Kind] = {**NETWORKS}
+KINDS: dict[str, Kind] = {"tuned": TUNED, **NETWORKS}
 
-DEFAULT_KIND = "se-tcn-transformer-plus"
+DEFAULT_KIND = "tuned"

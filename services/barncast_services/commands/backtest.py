@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from barncast.models.card import Model
 
 _MODEL_HELP = (
-    "A kind from `train --list`, or persistence, yesterday, online-ridge, rnn, lstm, bilstm, gru, informer, "
+    "A kind from `train --list`, or persistence, yesterday, built-in, rnn, lstm, bilstm, gru, informer, "
     "autoformer or chronos-2; then any settings, as in 'se-tcn-transformer kalman=false'. May be repeated."
 )
 

@@ -8,6 +8,7 @@ import typer
 
 from barncast.errors import InputError
 from barncast_services.catalogue import SERVICE_PORTS
+from barncast_services.commands.models import Models, ServingDevice
 from barncast_services.commands.options import DATA, TOPIC_PREFIX, Config, Data, Kafka, TopicPrefix
 
 _CONSOLE_PORT = 8100
@@ -19,6 +20,8 @@ def run(
     config: Config = None,
     kafka: Kafka = None,
     data: Data = DATA,
+    models: Models = None,
+    device: ServingDevice = "cpu",
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="8000 by default, or the service's own.")
     ] = None,
@@ -70,11 +73,13 @@ def run(
     from barncast_services.ingest.brokers import load_brokers
     from barncast_services.ingest.inlets import Inlets
     from barncast_services.logs import configure_logs
+    from barncast_services.serving import ModelSupply
     from barncast_services.web import listen
 
     configure_logs(quiet)
     farms = load_farms(config) if config else ()
     brokers = load_brokers(mqtt) if mqtt else ()
+    supply = ModelSupply(models, device) if models and "forecast" in wanted else None
     port = SERVICE_PORTS[wanted[0]] if port is None else port
     with (
         listen(port, "127.0.0.1" if host == "localhost" else host) as listener,
@@ -91,12 +96,14 @@ def run(
             cluster = asyncio.run(open_cluster(Broker(kafka), topic_prefix, partitions))
             if registry:
                 cluster = cluster.registered_with(registry)
-            run_services(cluster, wanted, farms, None if is_public else listener, inlets, commit_interval_s)
+            run_services(
+                cluster, wanted, farms, None if is_public else listener, inlets, commit_interval_s, supply
+            )
         else:
             from barncast_services.embedded.driver import run_embedded
 
             local = stack.enter_context(_console_listener(console_port)) if is_public else listener
-            run_embedded(data, farms, local, inlets)
+            run_embedded(data, farms, local, inlets, supply)
 
 
 def _console_listener(port: int | None) -> socket.socket:

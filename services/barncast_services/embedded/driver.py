@@ -18,6 +18,7 @@ from barncast_services.embedded.runner import Runner
 from barncast_services.ingest.inlets import NO_INLETS, Inlets
 from barncast_services.ingest.service import Ingest
 from barncast_services.service import Service, run_until_signalled
+from barncast_services.serving import ModelSupply
 from barncast_services.web import WebServer, address_of, web_app
 
 
@@ -29,13 +30,14 @@ class Embedded:
         listener: socket.socket,
         clock: Clock,
         inlets: Inlets = NO_INLETS,
+        supply: ModelSupply | None = None,
     ) -> None:
         log = SqliteLog(engine)
         self.ingest = Ingest(log, farms, clock)
         self.runners = [
             # Apart, so that a backlog or a fault in another stage never holds up an emergency.
             Runner("emergencies", [ReadingAlerts], engine, log),
-            Runner("climate", [stage for stage in STAGES if stage is not ReadingAlerts], engine, log),
+            Runner("climate", [stage for stage in STAGES if stage is not ReadingAlerts], engine, log, supply),
         ]
         ingest_routes, subscribers = inlets.attach(self.ingest)
         self.services: list[Service] = [*self.runners, self.ingest, *subscribers]
@@ -44,9 +46,11 @@ class Embedded:
         self.services.append(self.server)
 
 
-def run_embedded(data: Path, farms: Sequence[Farm], listener: socket.socket, inlets: Inlets) -> None:
+def run_embedded(
+    data: Path, farms: Sequence[Farm], listener: socket.socket, inlets: Inlets, supply: ModelSupply | None
+) -> None:
     with open_database(data) as engine:
-        embedded = Embedded(engine, farms, listener, wall_clock_ms, inlets)
+        embedded = Embedded(engine, farms, listener, wall_clock_ms, inlets, supply)
         if inlets.public:
             print(f"Senders with a token can write to {address_of(inlets.public)}.")
         print(

@@ -25,6 +25,7 @@ from barncast_services.kafka.cluster import Cluster
 from barncast_services.kafka.log import KafkaLog
 from barncast_services.kafka.worker import StageWorker
 from barncast_services.service import Service, cancel_and_wait
+from barncast_services.serving import ModelSupply
 from barncast_services.web import WebServer, web_app
 
 logger = structlog.get_logger(__name__)
@@ -62,10 +63,11 @@ def run_services(
     listener: socket.socket | None,
     inlets: Inlets,
     commit_interval_s: float,
+    supply: ModelSupply | None,
 ) -> None:
     """Ends the process on a signal, or with status 1 on a fault."""
     services: list[Service] = [
-        StageWorker(cluster, stage, commit_interval_s)
+        StageWorker(cluster, stage, commit_interval_s, supply)
         for stage in STAGES
         if stage.name.split("-")[0] in wanted
     ]

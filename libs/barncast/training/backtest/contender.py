@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from barncast.arrays import Floats, Ints
+from barncast.forecast.shelf import Shelf
 from barncast.forecast.stage import Forecast
 from barncast.forecast.trajectory import HORIZONS_MIN
 from barncast.models.card import Model
@@ -75,7 +76,8 @@ def _from_stage(fitted: InStage, dataset: Dataset, origins: Ints, task: Task, ba
     wanted = pd.MultiIndex.from_arrays([lines.house[origins], lines.time_ms[origins]])
     targets = pd.Index([CODE[name] for name in task.targets])
     points = [HORIZONS_MIN.index(minutes) for minutes in task.horizons_min]
-    stage, log = Forecast(dataset.names), dataset.until(int(lines.time_ms[origins].max())).log
+    stage = Forecast(dataset.names, fitted.model and Shelf.of(fitted.model, task.run.device))
+    log = dataset.until(int(lines.time_ms[origins].max())).log
     for done, item in enumerate(log, 1):
         for issued in stage.process([item])[Topic.FORECASTS]:
             series = nodes[issued.series]

@@ -68,7 +68,7 @@ def _defaults(name: str) -> Settings:
 
 
 def as_served(model: Model, device: str = "cpu") -> Predictor | InStage:
-    """A network is scored by itself. Trees build on the built-in forecaster, and so run in its stage."""
+    """A paper's network is scored by itself. A tuned one is part of the forecaster, and runs in its stage."""
     return open_network(model, device) if model.card.family == "network" else InStage(model)
 
 
