@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from barncast.arrays import Bools, Ints
+from barncast.arrays import Bools, Ints, kernel
 from barncast.errors import InputError
 from barncast.readings.checks import EARLIEST_MS, LATEST_MS, MAX_CLOCK_SKEW_MS, checked_time, shown
 from barncast.readings.columns import Causes, attempt
@@ -67,10 +67,18 @@ def _in_utc(local_ms: Ints, sources: Ints, zone: str) -> tuple[Ints, Causes]:
     times_ms = np.subtract(local_ms, offsets_ms[days], out=days)
     if not len(near):
         return times_ms, {}
-    first_ms, last_ms = np.zeros((2, sources.max() + 1), np.int64)
-    first_ms[sources[::-1]], last_ms[sources] = local_ms[::-1], local_ms
+    first_ms, last_ms = _first_and_last(local_ms, sources)
     times_ms[near], causes = _near_a_change(local_ms[near], sources[near], first_ms > last_ms, zone)
     return times_ms, {int(near[at]): cause for at, cause in causes.items()}
+
+
+@kernel
+def _first_and_last(times_ms: Ints, sources: Ints) -> Ints:
+    ends_ms = np.zeros((2, sources.max() + 1), np.int64)
+    for row, source in enumerate(sources):
+        ends_ms[0, source] = ends_ms[0, source] or times_ms[row]
+        ends_ms[1, source] = times_ms[row]
+    return ends_ms
 
 
 def _as_ms(times: pd.DatetimeIndex) -> Ints:

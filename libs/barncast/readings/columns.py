@@ -61,10 +61,10 @@ def distinct(column: pa.ChunkedArray) -> tuple[Ints, list[str]]:
 
 
 def text_bytes(chunk: pa.Array) -> tuple[Ints, Ints]:
-    """The bounds of each text, and a copy of the bytes that they refer to."""
+    """The bounds of each text, and a view of the bytes that they refer to."""
     _, bounds, content = chunk.buffers()
     bounds = np.frombuffer(bounds, np.int32)[chunk.offset : chunk.offset + len(chunk) + 1]
-    return bounds - bounds[0], np.frombuffer(content, np.uint8)[bounds[0] : bounds[-1]].copy()
+    return bounds - bounds[0], np.frombuffer(content, np.uint8)[bounds[0] : bounds[-1]]
 
 
 def texts_of(bounds: Ints, content: Ints) -> pa.Array:

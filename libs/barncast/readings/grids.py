@@ -144,7 +144,10 @@ def _read_values(
     codes = [scales.setdefault(Scale(*route[1:]), len(scales)) for route in routes.values()]
     scale_of_source = np.full(len(grid.labels), -1, np.min_scalar_type(-len(scales) - 2))
     scale_of_source[list(routes)] = codes
-    scale_of_row = scale_of_source.take(grid.sources)
+    if scale_of_source.any():
+        scale_of_row = scale_of_source.take(grid.sources)
+    else:
+        scale_of_row = np.zeros(len(grid.sources), scale_of_source.dtype)
     scale_of_row[~values.present] = -1
     causes = read_numbers(values.cells, scale_of_row >= 0, marks, numbers)
     listed = list(scales)

@@ -92,6 +92,7 @@ def _rounded_down(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Ints]:
     chunks, clocks_ms, start = [], np.zeros(len(column), np.int32), 0
     for chunk in column.chunks:
         bounds, content = text_bytes(chunk)
+        content = content.copy()
         _take_clocks(bounds, content, clocks_ms[start : start + len(chunk)])
         chunks.append(texts_of(bounds, content))
         start += len(chunk)

@@ -62,6 +62,9 @@ def read_numbers(column: pa.ChunkedArray, present: Bools, marks: Marks, numbers:
         block = slice(start, start + _BLOCK_ROWS)
         cells = column[block].combine_chunks()
         plain, numbers_here = _plain_numbers(cells, present[block], decimal)
+        if len(numbers_here) == len(cells):
+            numbers[block] = numbers_here
+            continue
         numbers[block] = np.nan
         numbers[block][plain] = numbers_here
         is_odd[block] = present[block] & ~plain
@@ -80,8 +83,7 @@ def _plain_numbers(cells: pa.Array, present: Bools, decimal: str) -> tuple[Bools
         bounds, content = text_bytes(cells)
         # Points become commas, which Arrow refuses, and decimal commas become points.
         is_mark = (content == _POINT) | (content == _COMMA) if decimal else content == _POINT
-        content ^= is_mark * np.uint8(_POINT ^ _COMMA)
-        cells = texts_of(bounds, content)
+        cells = texts_of(bounds, content ^ is_mark.view(np.uint8) * np.uint8(_POINT ^ _COMMA))
     with suppress(pa.ArrowInvalid):
         return present, (cells if present.all() else cells.filter(present)).cast(pa.float64()).to_numpy()
     plain = present & np.array(pc.match_substring_regex(cells, r"^-?[0-9]+(\.[0-9]*)?$"))
