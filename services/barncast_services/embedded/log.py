@@ -64,7 +64,11 @@ class SqliteLog:
         def write() -> None:
             with self.transaction() as connection:
                 for topic, queue in writes.items():
-                    put(connection, _TABLES[topic], [message._asdict() for message in queue])
+                    if topic is Topic.HOUSES:
+                        put(connection, HOUSES, [message._asdict() for message in queue])
+                    elif queue:  # SQLAlchemy's own insert would take longer than parsing a small body
+                        insert = f"INSERT INTO {_TABLES[topic].name} (value) VALUES (?)"
+                        connection.exec_driver_sql(insert, [(value,) for _, value in queue])
 
         await self._lane.run(write)
         for reader in self._readers:

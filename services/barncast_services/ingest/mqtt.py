@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+import socket
 import time
 
 import aiomqtt
@@ -62,7 +63,12 @@ class Subscriber:
 
     async def _listen(self) -> None:
         client = aiomqtt.Client(
-            **self._options, clean_session=False, keepalive=30, max_queued_incoming_messages=_MOST_QUEUED
+            **self._options,
+            clean_session=False,
+            keepalive=30,
+            max_queued_incoming_messages=_MOST_QUEUED,
+            # The broker sends no more until it has the acknowledgements, so they must not wait.
+            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
         # aiomqtt has no option for this, and paho would acknowledge a message as soon as it is queued.
         paho = client._client

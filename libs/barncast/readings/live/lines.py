@@ -7,11 +7,12 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from barncast.readings.live.points import MAX_TEXT_LENGTH, Envelope, Fault, Points, coded, refuse_many
+from barncast.readings.live.points import MAX_TEXT_LENGTH, Envelope, Fault, Points, Said, coded, refuse_many
 from barncast.readings.live.telegraf import Tags, name_bare_values, source_of
 
 MAX_SEPARATORS = 3_000_000
@@ -43,7 +44,7 @@ def parse_lines(body: bytes, _: Envelope) -> Points:
     sizes, names, texts = _fields(parts[1::3])
     series = coded(parts[0::3]).mapped(_series)
     points = Points(
-        series.mapped(lambda one: source_of(*one)),
+        series.mapped(itemgetter(2)),
         _times(parts[2::3]),
         places,
         np.repeat(np.arange(len(sizes)), np.array(sizes, np.int64)),
@@ -51,7 +52,7 @@ def parse_lines(body: bytes, _: Envelope) -> Points:
         _values(texts),
         faults,
     )
-    name_bare_values(points, series.distinct.__getitem__)
+    name_bare_values(points, lambda code: series.distinct[code][:2])
     return points
 
 
@@ -138,18 +139,19 @@ def _times(texts: list[Any]) -> list[Any]:
         return texts
 
 
-def _series(text: str) -> tuple[str, Tags]:
+def _series(text: str) -> tuple[str, Tags, Said]:
     return _remembered_series(text) if len(text) <= MAX_TEXT_LENGTH else _read_series(text)
 
 
-def _read_series(text: str) -> tuple[str, Tags]:
+def _read_series(text: str) -> tuple[str, Tags, Said]:
     measurement, *pairs = text.split(",")
     tags = {
         key: value.translate(_UNMASK)
         for key, _, value in (pair.partition("=") for pair in pairs)
         if key in _TAG_NAMES
     }
-    return measurement.translate(_UNMASK), Tags(**tags)
+    series = measurement.translate(_UNMASK), Tags(**tags)
+    return *series, source_of(*series)
 
 
 _remembered_series = lru_cache(maxsize=1 << 16)(_read_series)

@@ -84,6 +84,19 @@ def coded(column: Iterable[_Key]) -> Coded[_Key]:
     return Coded(np.fromiter(map(codes.__getitem__, column), np.int64), list(codes))
 
 
+def coded_numbers(numbers: Ints) -> Coded[int]:
+    """For numbers from 0 up. Where they are dense, marking them is several times quicker than sorting."""
+    size = int(numbers.max(initial=0)) + 1
+    if size > 4 * len(numbers) + 20_000:
+        distinct, codes = np.unique(numbers, return_inverse=True)
+        return Coded(codes, distinct.tolist())
+    is_used, code_of = np.zeros(size, bool), np.empty(size, np.int64)
+    is_used[numbers] = True
+    distinct = np.flatnonzero(is_used)
+    code_of[distinct] = np.arange(len(distinct))
+    return Coded(code_of[numbers], distinct.tolist())
+
+
 def numbers_in(values: Sequence[Any]) -> Floats:
     """NaN for whatever is not a plain number."""
     if set(map(type, values)) <= {float, int}:

@@ -2,8 +2,8 @@
 
 import math
 from functools import lru_cache
-from itertools import compress
-from operator import attrgetter
+from itertools import compress, repeat
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from barncast.arrays import Bools, Floats, Ints
 from barncast.errors import InputError
 from barncast.readings.checks import shown
 from barncast.readings.live.decoding import items_in
-from barncast.readings.live.points import Coded, Envelope, Field, Points, Said, clipped, coded
+from barncast.readings.live.points import Coded, Envelope, Field, Points, Said, clipped, coded, coded_numbers
 from barncast.readings.numbers import read_number
 from barncast.readings.routing import Source
 from barncast.readings.titles import meaning
@@ -37,33 +37,33 @@ class _Record(Struct, forbid_unknown_fields=True, gc=False):
 
 def parse_senml(body: bytes, envelope: Envelope) -> Points:
     records, places, faults = items_in(body, _Record, _mended)
-    values = [record.v for record in records]
-    bases = _base_numbers([record.bv for record in records])
-    for at in np.flatnonzero(bases).tolist():
-        values[at] = _sum(float(bases[at]), values[at])
-    with np.errstate(over="ignore", invalid="ignore"):
-        times = _base_numbers([record.bt for record in records]) + [record.t for record in records]
-        times[times < _RELATIVE_BELOW_S] += envelope.received_ms / 1000
-
     names = coded(map(attrgetter("bn", "bu", "n", "u"), records))
     (name_of, base_names), (unit_of, base_units) = _base_texts(names, 0), _base_texts(names, 1)
-    sizes = len(base_names), len(base_units), len(names.distinct) + 1
-    keys, codes = np.unique(np.ravel_multi_index((name_of, unit_of, names.codes), sizes), return_inverse=True)
-    own = [(clipped(name), clipped(unit)) for _, _, name, unit in names.distinct]
-    outside = clipped(envelope.source.device)
-    series = [
-        _series(base_names[bn], base_units[bu], own[n], outside)
-        for bn, bu, n in zip(*(part.tolist() for part in np.unravel_index(keys, sizes)), strict=True)
-    ]
+    own_of, own = coded([key[2:] for key in names.distinct])
+    base_of, bases = coded_numbers(name_of * len(base_units) + unit_of)
+    codes, pairs = coded_numbers(base_of * len(own) + own_of[names.codes])
+    own, outside = [(clipped(name), clipped(unit)) for name, unit in own], clipped(envelope.source.device)
+    texts = [(base_names[base // len(base_units)], base_units[base % len(base_units)]) for base in bases]
+    series = [_series(texts[pair // len(own)], own[pair % len(own)], outside) for pair in pairs]
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        times = _base_numbers([record.bt for record in records])
+        if any(offsets := [record.t for record in records]):
+            times += offsets
+        times[times < _RELATIVE_BELOW_S] += envelope.received_ms / 1000
+
+    values = [record.v for record in records]
+    base_values = _base_numbers([record.bv for record in records])
+    for at in np.flatnonzero(base_values).tolist():
+        values[at] = _sum(float(base_values[at]), values[at])
     point_of: Ints = np.arange(len(records))
-    if _NO_VALUE in values:
+    if any(map(is_, values, repeat(_NO_VALUE))):
         has_value = [value is not _NO_VALUE for value in values]
         point_of, values = point_of[has_value], list(compress(values, has_value))
-    sources, fields = (
-        Coded(codes, [one[0] for one in series]),
-        Coded(codes[point_of], [one[1] for one in series]),
+    sources, fields = [one[0] for one in series], [one[1] for one in series]
+    return Points(
+        Coded(codes, sources), times, places, point_of, Coded(codes[point_of], fields), values, faults
     )
-    return Points(sources, times, places, point_of, fields, values, faults)
 
 
 def _in_force(column: Any, is_set: Bools) -> Any:
@@ -72,6 +72,8 @@ def _in_force(column: Any, is_set: Bools) -> Any:
 
 
 def _base_numbers(column: list[float]) -> Floats:
+    if column[:1] == [_ABSENT] and column.count(_ABSENT) == len(column):
+        return np.zeros(len(column))
     numbers = np.fromiter(column, float, len(column))
     return _in_force(numbers, numbers != _ABSENT)
 
@@ -83,8 +85,8 @@ def _base_texts(names: Coded[Any], at: int) -> Coded[str]:
 
 
 @lru_cache(maxsize=1 << 15)
-def _series(base_name: str, base_unit: str, own: Field, outside: str) -> tuple[Said, Field]:
-    name, unit = own[0], own[1] or base_unit
+def _series(base: Field, own: Field, outside: str) -> tuple[Said, Field]:
+    base_name, name, unit = base[0], own[0], own[1] or base[1]
     if base_name and name and ":" not in name and "/" not in name:
         device = base_name.rstrip(":/._-")
     else:

@@ -12,7 +12,7 @@ from barncast.farms.devices import Device
 from barncast.farms.directory import Directory
 from barncast.quantities import Quantity
 from barncast.readings.live.memory import Quota
-from barncast.readings.live.points import Coded, Field, Said, clipped
+from barncast.readings.live.points import Coded, Field, Said, clipped, coded_numbers
 from barncast.readings.routing import (
     Route,
     Sender,
@@ -100,10 +100,10 @@ class Switchboard:
     def channels_of(self, posts: Ints, fields: Coded[Field], now_ms: int) -> Coded[int]:
         """The channel of each value."""
         field_ids = np.array(_ids(fields.distinct, self._field_ids, self._add_field))
-        keys, codes = np.unique(posts << 32 | field_ids[fields.codes], return_inverse=True)
-        return Coded(
-            codes, _ids(keys.tolist(), self._channel_ids, lambda key: self._add_channel(key, now_ms))
-        )
+        codes, pairs = coded_numbers(posts * len(self._fields) + field_ids[fields.codes])
+        post, field = np.divmod(pairs, len(self._fields))
+        keys = (post << 32 | field).tolist()
+        return Coded(codes, _ids(keys, self._channel_ids, lambda key: self._add_channel(key, now_ms)))
 
     def _add_sender(self, said: Said, only_farm: str) -> int:
         source = Source(*map(clipped, said))
