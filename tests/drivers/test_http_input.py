@@ -148,6 +148,13 @@ async def test_bad_bodies(server, body, encoding, status):
     assert reply.status_code == status
 
 
+async def test_a_fault_in_a_parser_costs_one_body(server, monkeypatch):
+    monkeypatch.setitem(FORMATS, "senml", lambda *_: 1 / 0)
+    assert (await server.local.post("/v1/senml", content=b"[1]")).status_code == 400
+    assert [letter.payload for letter in await server.letters()] == [b"[1]"]
+    assert (await server.local.post("/write", content=LINE)).status_code == 204
+
+
 async def test_a_farm_that_sends_too_fast_is_told_to_wait_and_others_are_not(server):
     north, south = await server.add_token("north"), await server.add_token("south")
     body, headers = (

@@ -4,6 +4,7 @@ import json
 import ssl
 import subprocess
 import time
+from pathlib import Path
 
 import aiomqtt
 import pytest
@@ -192,3 +193,8 @@ def test_a_mistake_in_the_file_is_named(brokers, url, subscription, more, cause)
     with pytest.raises(InputError, match=cause) as error:
         brokers(url, subscription, more)
     assert "s3cret" not in str(error.value)
+
+
+def test_the_example_loads():
+    [broker] = load_brokers(Path(__file__).parents[2] / "examples/mqtt.toml")
+    assert [one.filter for one in broker.subscription] == ["application/+/device/+/event/up", "barn/+/+"]

@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
+import structlog
+
 from barncast.errors import InputError
 from barncast.readings.live.formats import FORMATS
 from barncast.readings.live.intake import Intake
@@ -21,6 +23,8 @@ from barncast_services.service import Lane
 
 _INLINE_BYTES = 64 * 2**10
 """A larger body is parsed in a thread, so that it does not hold up other senders."""
+
+logger = structlog.get_logger(__name__)
 
 
 class Parcel(NamedTuple):
@@ -58,8 +62,14 @@ class Receiver:
         try:
             refuse_long(len(body))
             outcome = intake.take(FORMATS[format_name](body, envelope), envelope, self.ingest.directory, farm)
-        except InputError as error:
-            refusal = type(error)(storable(str(error)))  # without the traceback, which holds the decoded body
+        except Exception as error:
+            if isinstance(error, InputError):
+                refusal = type(error)(
+                    storable(str(error))
+                )  # without the traceback, which holds the decoded body
+            else:  # a broker would deliver the message again after each restart
+                logger.exception("a fault in barncast while reading a body", format=format_name)
+                refusal = InputError(f"barncast failed to read the body ({type(error).__name__})")
             outcome = Outcome(
                 Names(), letters=[DeadLetter("rejected", str(refusal), body[:MAX_TEXT_LENGTH], farm)]
             )

@@ -10,10 +10,9 @@ from barncast.farms.directory import Directory
 from barncast.readings.checks import checked_value, plain_values, shown
 from barncast.readings.live.memory import Memory
 from barncast.readings.live.outcome import Outcome, Rejection, letter, storable
-from barncast.readings.live.points import Coded, Envelope, Points, numbers_in
+from barncast.readings.live.points import Coded, Envelope, Points, number_of, numbers_in
 from barncast.readings.live.stamps import read_stamps
 from barncast.readings.live.switchboard import Channel, Fate, Switchboard
-from barncast.readings.numbers import read_number
 from barncast.readings.titles import meaning
 from barncast.stream.block import READING
 from barncast.stream.letters import DeadLetter
@@ -146,9 +145,7 @@ def _checked(channel: Channel, value: Any, bad_time: str | None) -> float:
     if type(value) in _KINDS and not (type(value) is bool and is_switch):
         raise ValueError(f"{shown(name)} is {_KINDS[type(value)]}, not a number")
     try:
-        number = (
-            read_number(value) if type(value) is str else float(value) if abs(value) < 1e300 else math.inf
-        )
+        number = number_of(value)
         if not math.isfinite(number):
             raise ValueError("is not finite")
         return checked_value(route.quantity, number, route.convert, route.offset) if route else number

@@ -13,6 +13,7 @@ import numpy as np
 from barncast.arrays import Floats, Ints
 from barncast.errors import InputError
 from barncast.farms.settings import MAX_NAME_LENGTH
+from barncast.readings.numbers import read_number
 from barncast.readings.routing import Source
 
 MAX_VALUES = 500_000
@@ -104,6 +105,15 @@ def numbers_in(values: Sequence[Any]) -> Floats:
             return np.fromiter(values, float, len(values))
     plain = [v if type(v) is float or (type(v) is int and -(2**62) < v < 2**62) else math.nan for v in values]
     return np.fromiter(plain, float, len(values))
+
+
+def number_of(value: str | float) -> float:
+    """Numeric text is a number. Raises ValueError with a cause that reads on from the value."""
+    if not isinstance(value, str):
+        return float(value) if abs(value) < 1e300 else math.inf
+    if len(value) > MAX_TEXT_LENGTH:
+        raise ValueError("is not a number")
+    return read_number(value)
 
 
 def clipped(name: str) -> str:

@@ -13,8 +13,17 @@ from barncast.arrays import Bools, Floats, Ints
 from barncast.errors import InputError
 from barncast.readings.checks import shown
 from barncast.readings.live.decoding import items_in
-from barncast.readings.live.points import Coded, Envelope, Field, Points, Said, clipped, coded, coded_numbers
-from barncast.readings.numbers import read_number
+from barncast.readings.live.points import (
+    Coded,
+    Envelope,
+    Field,
+    Points,
+    Said,
+    clipped,
+    coded,
+    coded_numbers,
+    number_of,
+)
 from barncast.readings.routing import Source
 from barncast.readings.titles import meaning
 
@@ -107,16 +116,12 @@ def _sum(base: float, value: Any) -> Any:
 
 
 def _number(value: Any) -> float:
+    """NaN unless it is a finite number."""
     try:
-        return (
-            read_number(value)
-            if type(value) is str
-            else float(value)
-            if type(value) in (int, float)
-            else math.nan
-        )
-    except (ValueError, OverflowError):
+        number = number_of(value) if type(value) in (str, int, float) else math.nan
+    except ValueError:
         return math.nan
+    return number if math.isfinite(number) else math.nan
 
 
 def _mended(record: dict[str, Any]) -> dict[str, Any]:
@@ -131,7 +136,7 @@ def _mended(record: dict[str, Any]) -> dict[str, Any]:
         if key in ("bn", "bu", "n", "u") and value is not None:
             mended[key] = str(value) if type(value) in (str, int) else "\0"  # which no name may hold
         elif key in ("bt", "bv", "t") and value is not None:
-            mended[key] = number if math.isfinite(number := _number(value)) else math.nan
+            mended[key] = _number(value)
         elif key == "v" or (key in ("vs", "vb") and "v" not in record):
             mended["v"] = value
     return mended
