@@ -93,7 +93,7 @@ def kept_answer(description: str, site: str, cases: pd.DataFrame, steps: int) ->
     if not path.exists():
         print(f"Training {description} at {site}", file=sys.stderr, flush=True)
         path.parent.mkdir(parents=True, exist_ok=True)
-        budget = {"steps": steps, "batch_size": BATCH_SIZE}
+        budget = {} if description == DEFAULT_KIND else {"steps": steps, "batch_size": BATCH_SIZE}
         answer(description, site, cases[cases.house.str.startswith(site)], budget).to_parquet(
             draft := path.with_suffix(".draft")
         )

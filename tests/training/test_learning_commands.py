@@ -1,7 +1,9 @@
 """`barncast train` and `barncast backtest`, run in this process so that torch is imported once."""
 
 import asyncio
+import runpy
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -147,3 +149,10 @@ def test_without_files_or_a_database_it_asks_for_one(barncast, tmp_path):
     code, _, complaint = barncast("train", "--data", tmp_path / "data", "--out", tmp_path / "models")
     assert (code, "give files of readings, or --data or --kafka" in complaint) == (2, True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_example_of_ones_own_model_runs(farm, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["own_model.py", str(farm[0])])
+    runpy.run_path(Path(__file__).parents[2] / "examples/own_model.py", run_name="__main__")
+    name, *ratios = capsys.readouterr().out.splitlines()[-1].split()
+    assert (name, float(ratios[4]) < 0.5) == ("usual-change", True)

@@ -9,6 +9,7 @@ from barncast.times import DAY_MS, MINUTE_MS, STEP_MS
 
 WINDOW_MIN = STEP_MS // MINUTE_MS
 _LONGEST_INPUT_MIN = 7 * DAY_MS // MINUTE_MS
+_MOST_INPUT_STEPS = 288
 
 _Width = Annotated[int, Field(ge=1, le=4096)]
 _Share = Annotated[float, Field(ge=0, lt=1)]
@@ -25,7 +26,7 @@ class Design(Settings):
     inputs: tuple[str, ...] = ()
     """What the inputs are chosen from. If empty, all that the data has."""
     step_min: int = Field(default=5, ge=WINDOW_MIN, multiple_of=WINDOW_MIN)
-    input_steps: int = Field(default=36, ge=2)
+    input_steps: int = Field(default=36, ge=2, le=_MOST_INPUT_STEPS)
     horizons_min: tuple[int, ...] = Field(default=(5, 15, 30), min_length=1)
 
     steps: int = Field(default=3000, ge=1)
@@ -63,7 +64,7 @@ class LayerDesign(Design):
 
     architecture: Literal["attention-cnn-lstm"] = "attention-cnn-lstm"
     step_min: int = Field(default=60, ge=WINDOW_MIN, multiple_of=WINDOW_MIN)
-    input_steps: int = Field(default=24, ge=2)
+    input_steps: int = Field(default=24, ge=2, le=_MOST_INPUT_STEPS)
     horizons_min: tuple[int, ...] = Field(default=tuple(range(60, 24 * 60 + 1, 60)), min_length=1)
     batch_size: int = Field(default=64, ge=2, le=65_536)
     kalman: bool = True
@@ -99,7 +100,7 @@ class DuckDesign(Design):
 
     architecture: Literal["multi-factor-lstm"] = "multi-factor-lstm"
     step_min: int = Field(default=30, ge=WINDOW_MIN, multiple_of=WINDOW_MIN)
-    input_steps: int = Field(default=12, ge=2)
+    input_steps: int = Field(default=12, ge=2, le=_MOST_INPUT_STEPS)
     horizons_min: tuple[int, ...] = Field(default=(30,), min_length=1)
     top_k: int = Field(default=3, ge=1)
     """How many inputs each factor reads, itself included."""

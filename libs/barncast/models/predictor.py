@@ -18,10 +18,9 @@ class Histories:
     measured five-minute mean, else the filtered value, held through a short gap. All else is NaN, and so is
     whatever came before the house was last stocked or emptied.
 
-    A stage has each measured and derived quantity of the whole house, and `outdoor_temperature_c`. It may
-    lack controller states, other outdoor values and the age: such a column is all NaN, just as a sensor that
-    the house does not have. `AGE` is the age at the origin in every window, and NaN unless the house is
-    stocked.
+    A stage keeps each measured and derived quantity of the whole house, and `outdoor_temperature_c`. It keeps
+    controller states and `outdoor_humidity_pct` only from when a model first asks for them. What a house does
+    not have is all NaN. `AGE` is the age at the origin in every window, and NaN unless the house is stocked.
     """
 
     columns: tuple[str, ...]

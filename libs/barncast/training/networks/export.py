@@ -22,7 +22,11 @@ def files_of(recipe: Recipe, module: nn.Module, example: Tensors) -> dict[str, b
 
 
 def _onnx(module: nn.Module, example: Tensors) -> bytes:
-    """Only the number of houses is left open."""
+    """Only the number of houses is left open.
+
+    It uses the tracing exporter, which takes a fraction of a second. Its warnings are about its age, and
+    about batch sizes, which the tests check.
+    """
     names, graph = ["steps", "guides"][: len(example)], io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
