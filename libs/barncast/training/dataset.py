@@ -6,14 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from barncast.aggregate.stage import Aggregate
 from barncast.arrays import Records
-from barncast.derive.stage import Derive
 from barncast.errors import InputError
 from barncast.farms.config import FarmChange
-from barncast.filtering.stage import Filter
 from barncast.models.card import DataRange
-from barncast.pipeline import Pipeline
+from barncast.pipeline import STAGES, Pipeline
 from barncast.stream.block import Block
 from barncast.stream.log import replay_blocks
 from barncast.stream.names import Names
@@ -33,7 +30,7 @@ class Dataset:
     @classmethod
     def from_readings(cls, readings: Records, names: Names, changes: Sequence[FarmChange] = ()) -> "Dataset":
         """Runs the stages before the forecast over time-sorted readings."""
-        pipeline = Pipeline(names, (Aggregate, Filter, Derive))
+        pipeline = Pipeline(names, [stage for stage in STAGES if stage.feeds])
         log = pipeline.process(changes)[Topic.DERIVED]
         for block in replay_blocks(readings, names, _BLOCK_READINGS):
             log += pipeline.process([block])[Topic.DERIVED]

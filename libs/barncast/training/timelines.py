@@ -92,8 +92,8 @@ def timelines(blocks: Sequence[Block], names: Names) -> Timelines:
             levels[rows, place] = np.where(np.isnan(means), values["value"][own], means)
             measured[rows, place] = ~np.isnan(means)
     reported = ~np.isnan(levels)
-    for place in range(len(columns)):
-        levels[:, place], unseen[:, place] = _held(levels[:, place], time_ms // STEP_MS, first)
+    for place in (place for place, name in enumerate(columns) if name != AGE):
+        levels[:, place], unseen[:, place] = _held(levels[:, place], time_ms // STEP_MS, house)
     return Timelines(columns, levels, reported, measured, unseen, house, time_ms, first)
 
 
@@ -132,13 +132,13 @@ def _grid(frames: Records) -> tuple[Ints, Ints, Ints, Ints]:
     return row_of_frame, frames["house"][frame_of_row], time_ms, first[frame_of_row]
 
 
-def _held(levels: Floats, windows: Ints, first: Ints) -> tuple[Floats, Ints]:
+def _held(levels: Floats, windows: Ints, house: Ints) -> tuple[Floats, Ints]:
     """A level holds to the end of its hour, and on into the next hour once that has a level too."""
     rows, known, hours = np.arange(len(levels)), ~np.isnan(levels), windows // HOUR
     before = np.maximum.accumulate(np.where(known, rows, 0))
     after = np.minimum.accumulate(np.where(known, rows, len(rows) - 1)[::-1])[::-1]
-    remembered = known[before] & (before >= first)
+    remembered = known[before] & (house[before] == house)
     same_hour = remembered & (hours[before] == hours)
-    resumed = known[after] & (hours[after] == hours) & (first[after] == first)
+    resumed = known[after] & (hours[after] == hours) & (house[after] == house)
     next_hour = remembered & (hours[before] == hours - 1) & resumed
     return np.where(same_hour | next_hour, levels[before], np.nan), np.where(next_hour, windows % HOUR + 1, 0)
