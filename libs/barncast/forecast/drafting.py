@@ -13,6 +13,7 @@ from barncast.forecast.features import FEATURES, ORIGIN, PAST, daily_shape, desc
 from barncast.forecast.history import DAY, HOUR, mean_change, recall, recall_levels, record_last, record_level
 from barncast.forecast.memory import Memory
 from barncast.forecast.ridge import learn, mean_error, predict
+from barncast.quantities import TEMPERATURE
 from barncast.times import NEVER
 
 DRAFT = np.dtype(
@@ -71,7 +72,9 @@ def _draft_frames(
             record_level(memory.levels[rows[0].outdoor], window, rows[0].outdoor_level)
         for row in rows:
             _observe(row, memory.series[row.slot, 0], memory.levels[row.slot], memory.details[row.slot])
-        _cut_excerpt(memory.levels, window, np.int64(first_series.since), excerpts, frame)
+        # A slow sensor learns of a new batch late. So the temperature says where the house's history starts.
+        lead = rows[0].slot if rows[0].quantity == TEMPERATURE or rows[0].partner < 0 else rows[0].partner
+        _cut_excerpt(memory.levels, window, np.int64(memory.series[lead, 0].since), excerpts, frame)
         slot, anchor = _most_overdue(rows, memory.models)
         refitted[frame, 0], refitted[frame, 1] = slot, anchor
 
