@@ -1,8 +1,6 @@
 """Prints the CPU seconds that Chronos-2 takes for one house, quantity and origin, as JSON.
 
 usage: python benchmarks/chronos_cost.py DATA_DIR
-
-It runs in an environment of its own, which keeps torch out of barncast's.
 """
 
 import json

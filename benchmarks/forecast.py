@@ -1,85 +1,77 @@
-"""Replays the measured houses, and compares the forecasts' error and cost with Chronos-2's.
+"""Replays the measured houses, untrained and trained, and compares the forecasts' errors with Chronos-2's.
 
-Run it with `make bench-forecast`. It exits 1 where a figure falls short of its goal.
+Run it with `make bench-forecast`. It takes about ten minutes, and exits 1 where a figure misses its goal.
 """
 
-import json
-import os
-import resource
+import argparse
 import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
-ROOT = Path(__file__).resolve().parent.parent
-SHARED = ROOT.parent / "shared"
-DATA = SHARED / "data"
-SCORER = SHARED / "tools" / "score_forecasts.py"
-BARNCAST = Path(sys.executable).with_name("barncast")
+from rigs.goals import at_most
+from rigs.measured import DATA, SHARED, barncast, house_files, read_forecasts
 
-CASES = 19_077
-MAE_GOAL = 1.05
-CPU_GOAL = 1000
-"""How many times cheaper than Chronos-2 a forecast must be."""
-
-ORIGIN = ["house", "quantity", "origin"]
-# Idle threads spin, which would count as CPU time.
-ONE_THREAD = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+SITES = ("pig", "broiler-a", "broiler-b")
+"""Each has a first origin of its own, and so a model of its own."""
+UNTRAINED_GOAL, TRAINED_GOAL, HORIZON_GOAL = 1.0, 0.96, 1.02
+COVERED_PCT, COVERED_MARGIN = 80, 3
 
 
-def replay(files: list[Path], out: Path) -> float:
-    """The user and system CPU seconds of the whole process."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([BARNCAST, "replay", *files, "--out", out], env=ONE_THREAD, check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime - before.ru_utime + after.ru_stime - before.ru_stime
+def replayed(site: str, cases: pd.DataFrame, folder: Path, trained: bool) -> pd.DataFrame:
+    """The site's forecasts for the cases. Its model learns from every house, up to the site's first case."""
+    serving = ()
+    if trained:
+        until = cases.origin[cases.house.str.startswith(site)].min().isoformat()
+        cpu_s = barncast("train", *house_files(), "--until", until, "--out", folder / site)
+        print(f"Training up to {until} took {cpu_s:.0f} CPU seconds", flush=True)
+        serving = ("--models", folder / site)
+    barncast("replay", *house_files(site), *serving, "--out", folder)
+    forecasts = read_forecasts(folder / "forecasts.csv", "p10", "p50", "p90", "model")
+    return cases.merge(forecasts)
 
 
-def read_forecasts(path: Path, median: str) -> pd.DataFrame:
-    """The key of each row that has a median."""
-    table = pd.read_csv(path, usecols=[*ORIGIN, "horizon_min", median], engine="pyarrow")
-    table["origin"] = pd.to_datetime(table.origin, utc=True).dt.as_unit("s")
-    return table.dropna().drop(columns=median)
+def meets_goals(cases: pd.DataFrame, folder: Path, trained: bool) -> bool:
+    print(f"\n{'Trained' if trained else 'Untrained'}", flush=True)
+    answers = pd.concat([replayed(site, cases, folder, trained) for site in SITES])
+    answers.drop(columns=["actual", "chronos2_p50"]).to_csv(folder / "answers.csv", index=False)
+    goal = TRAINED_GOAL if trained else UNTRAINED_GOAL
+    scorer = [
+        sys.executable,
+        SHARED / "tools/score_forecasts.py",
+        folder / "answers.csv",
+        "--goal",
+        str(goal),
+    ]
+    verdicts = [subprocess.run(scorer).returncode == 0]
 
-
-def chronos_cpu_s() -> float:
-    """For one house, quantity and origin, at the batch size that suits Chronos-2 best."""
-    command = [sys.executable, Path(__file__).with_name("chronos_cost.py"), DATA]
-    result = json.loads(subprocess.run(command, env=ONE_THREAD, check=True, stdout=subprocess.PIPE).stdout)
-    for size, cpu_s in result["cpu_s_by_batch_size"].items():
-        print(
-            f"Chronos-2, batch size {size}: {cpu_s * 1e3:.1f} ms for each of {result['forecasts']} forecasts"
-        )
-    return min(result["cpu_s_by_batch_size"].values())
+    errors = answers[["p50", "chronos2_p50"]].sub(answers.actual, axis=0).abs()
+    mae = errors.groupby([answers.horizon_min, answers.house, answers.quantity]).mean()
+    by_horizon = np.exp(np.log(mae.p50 / mae.chronos2_p50).groupby("horizon_min").mean())
+    inside = answers.actual.between(answers.p10, answers.p90)
+    covered = inside.groupby([answers.horizon_min, answers.house, answers.quantity]).mean()
+    off_pct = (100 * covered.groupby("horizon_min").mean() - COVERED_PCT).abs().max()
+    verdicts.append(at_most("Cases without a forecast", len(cases) - len(answers), 0, "cases"))
+    verdicts.append(at_most(f"Coverage furthest from {COVERED_PCT} %", off_pct, COVERED_MARGIN, "points"))
+    if trained:
+        print(f"A trained model served {(answers.model != 'built-in').mean():.1%} of the cases")
+        verdicts.append(at_most("The worst horizon's MAE", by_horizon.max(), HORIZON_GOAL, "of Chronos-2's"))
+    return all(verdicts)
 
 
 def main() -> int:
-    houses = sorted((DATA / "houses").glob("*.csv.gz"))
-    if not houses:
-        sys.exit(f"The measured houses are not in {DATA / 'houses'}.")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=("untrained", "trained"))
+    only = parser.parse_args().only
+    house_files()
+    cases = read_forecasts(DATA / "forecast-cases.csv.gz", "actual", "chronos2_p50")
     with TemporaryDirectory() as folder:
-        out = Path(folder)
-        replay([min(houses, key=lambda house: house.stat().st_size)], out / "warm-up")  # compiles the kernels
-        replay_cpu_s = replay(houses, out)
-        scorer = subprocess.run([sys.executable, SCORER, out / "forecasts.csv", "--goal", str(MAE_GOAL)])
-        forecasts = read_forecasts(out / "forecasts.csv", "p50")
-
-    answered = len(read_forecasts(DATA / "forecast-cases.csv.gz", "chronos2_p50").merge(forecasts))
-    origins = len(forecasts.drop_duplicates(ORIGIN))
-    cpu_s = replay_cpu_s / origins
-    print(f"barncast: {cpu_s * 1e6:.1f} µs for each of {origins:,} forecasts ({replay_cpu_s:.1f} s in all)")
-    cheaper = chronos_cpu_s() / cpu_s
-
-    verdicts = {
-        f"MAE as above (goal: at most {MAE_GOAL} of Chronos-2's)": scorer.returncode == 0,
-        f"{answered:,} cases have a forecast (goal: {CASES:,})": answered == CASES,
-        f"CPU is 1/{cheaper:,.0f} of Chronos-2's (goal: at most 1/{CPU_GOAL:,})": cheaper >= CPU_GOAL,
-    }
-    for figure, met in verdicts.items():
-        print(f"{'met' if met else 'SHORT':5}  {figure}")
-    return int(not all(verdicts.values()))
+        forms = (False, True) if only is None else (only == "trained",)
+        verdicts = [meets_goals(cases, Path(folder), trained) for trained in forms]
+    return int(not all(verdicts))
 
 
 if __name__ == "__main__":
