@@ -21,7 +21,7 @@ TINY = {
 def tiny(kind, **changes):
     settings = KINDS[kind].settings
     if kind not in NETWORK_KINDS:
-        return changed(settings, {"steps": 300, "made_up_houses": 20} | changes)
+        return changed(settings, {"most_steps": 300, "made_up_houses": 20} | changes)
     if kind == "attention-cnn-lstm":  # its attention shrinks the inputs, which a batch norm must first learn
         changes = {"steps": 150} | changes
     return changed(settings, {name: TINY[name] for name in TINY if hasattr(settings, name)} | changes)
