@@ -1,0 +1,1 @@
+"""Files of pollutant concentrations, as monitoring stations publish them."""
