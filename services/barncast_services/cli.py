@@ -5,6 +5,7 @@ import sys
 import typer
 
 from barncast.errors import InputError
+from barncast_services.commands.aqi import aqi
 from barncast_services.commands.backtest import backtest
 from barncast_services.commands.demo import demo
 from barncast_services.commands.importing import apply, import_history
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, replay, run, simulate, train, backtest, unassigned):
+for command in (demo, replay, run, simulate, train, backtest, aqi, unassigned):
     app.command()(command)
 app.command("import")(import_history)
 app.command()(apply)

@@ -36,7 +36,7 @@ class Table:
     header_line: int
     separator: str
     columns: list[pa.ChunkedArray]
-    """Text without the space around it, a column for each title."""
+    """Text, a column for each title. With `trim`, it has no space around it."""
     lines: Ints
     """The line that each row starts on."""
     faults: list[Fault]
@@ -45,8 +45,12 @@ class Table:
     def without_first_row(self) -> "Table":
         return replace(self, columns=[column[1:] for column in self.columns], lines=self.lines[1:])
 
+    def trimmed(self, at: int) -> pa.ChunkedArray:
+        """A column of a table that was read without `trim`."""
+        return _trimmed(self.columns[at])
 
-def read_table(content: bytes, lacks_of: Callable[[list[str]], list[str] | None]) -> Table:
+
+def read_table(content: bytes, lacks_of: Callable[[list[str]], list[str] | None], trim: bool = True) -> Table:
     """`lacks_of` tells what keeps a row from being the header, or gives None if it has nothing of one.
 
     Raises InputError, with a message that does not name the file.
@@ -62,7 +66,8 @@ def read_table(content: bytes, lacks_of: Callable[[list[str]], list[str] | None]
             lacks = lacks_of(titles)
             if lacks == []:
                 titles += cells[len(titles) :]
-                return _table(lines, at, length, titles, separator, has_quotes=b'"' in content)
+                table = _table(lines, at, length, titles, separator, has_quotes=b'"' in content)
+                return replace(table, columns=list(map(_trimmed, table.columns))) if trim else table
             if lacks:
                 near_misses.append((len(lacks), -len(titles), at + 1, lacks[0]))
     if near_misses:
@@ -103,8 +108,14 @@ def _line_bounds(content: Ints) -> Ints:
 
 def _row_at(lines: pa.Array, at: int, separator: str) -> tuple[list[str] | None, int]:
     """The cells of the row that starts on this line, or None if its quotes are broken; and its lines."""
-    texts = (line.as_py().rstrip(" \r\n") + "\n" for line in lines[at : at + MAX_LINES_PER_ROW])
-    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
+
+    def texts() -> Iterator[str]:
+        quotes = 0
+        for line in lines[at : at + MAX_LINES_PER_ROW]:
+            quotes += (text := line.as_py()).count('"')
+            yield text.rstrip("\r\n" if quotes % 2 else " \r\n") + "\n"  # space within quotes stays
+
+    reader = csv.reader(texts(), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         return next(reader), reader.line_num
     except csv.Error:
@@ -125,7 +136,7 @@ def _table(
     first_line = header_at + header_length + 1
     faults = [(first_line + at, cause) for at, cause in faults]
     row_lines = first_line + places.astype(np.int32, copy=False)
-    return Table(titles, header_at + 1, separator, list(map(_trimmed, columns)), row_lines, faults)
+    return Table(titles, header_at + 1, separator, columns, row_lines, faults)
 
 
 def _rows(

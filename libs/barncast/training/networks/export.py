@@ -17,11 +17,11 @@ def files_of(recipe: Recipe, module: nn.Module, example: Tensors) -> dict[str, b
         WEIGHTS: safetensors.torch.save(
             {name: one.contiguous() for name, one in module.state_dict().items()}
         ),
-        GRAPH: _onnx(module, example),
+        GRAPH: onnx_graph(module, example),
     }
 
 
-def _onnx(module: nn.Module, example: Tensors) -> bytes:
+def onnx_graph(module: nn.Module, example: Tensors) -> bytes:
     """Only the number of houses is left open.
 
     It uses the tracing exporter, which takes a fraction of a second. Its warnings are about its age, and
