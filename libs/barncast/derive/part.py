@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,9 @@ class Derived(NamedTuple):
 
 class Part(ABC):
     """The contract of a stage holds for each of its parts."""
+
+    sees_faulty: ClassVar[bool] = False
+    """Whether its blocks keep the rows of faulty sensors."""
 
     def __init__(self, names: Names) -> None:
         self.names = names

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from barncast.derive.air_quality import AirQualityIndex
+from barncast.derive.ammonia import Ammonia
 from barncast.derive.comfort import Comfort
 from barncast.derive.part import Derived, Part
 from barncast.farms.config import FarmChange
@@ -12,7 +13,7 @@ from barncast.stream.block import Block
 from barncast.stream.names import Names
 from barncast.stream.stage import Stage, Topic
 
-PARTS: tuple[type[Part], ...] = (Comfort, AirQualityIndex)
+PARTS: tuple[type[Part], ...] = (Comfort, Ammonia, AirQualityIndex)
 
 
 class Derive(Stage):
@@ -33,7 +34,8 @@ class Derive(Stage):
     def step(self, block: Block) -> Iterator[tuple[Topic, Block]]:
         sound = block.without_faulty()
         found = [Derived(block.rows, block.frame_of_row)]
-        found += [derived for part in self._parts for derived in part.derive(sound)]
+        for part in self._parts:
+            found += part.derive(block if part.sees_faulty else sound)
         rows, frame_of_row = (np.concatenate(column) for column in zip(*found, strict=True))
         result = block.with_rows(rows, frame_of_row, self.names.order["rank"])
         yield Topic.DERIVED, result

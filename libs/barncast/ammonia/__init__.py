@@ -1,0 +1,1 @@
+"""Ammonia without a permanent probe, air flow, and emission."""

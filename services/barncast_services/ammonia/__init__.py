@@ -1,0 +1,1 @@
+"""What the ammonia commands print and write."""
