@@ -11,9 +11,9 @@ class Role(Enum):
     OUTDOOR = auto()
     """From the farm's weather station: filtered."""
     STATE = auto()
-    """From a controller: passed on as it is."""
+    """From a controller or a manure pit: passed on as it is."""
     DERIVED = auto()
-    """Computed by barncast, and forecast."""
+    """Computed by barncast."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,12 @@ class Quantity:
     """The filter's start value for the variance of a reading."""
     spike: float = inf
     """The least jump that can count as a spike."""
+    is_by_product: bool = False
+    """Derived, but not worth a forecast's state."""
+
+    @property
+    def is_forecast(self) -> bool:
+        return self.role in (Role.MEASURED, Role.DERIVED) and not self.is_by_product
 
 
 _PROBE_CODES = (-127.0, -196.6, -252.0, -253.0, -254.0, 85.0, 327.67, -327.67, -327.68, 3276.7, 6553.5)
@@ -75,12 +81,25 @@ QUANTITIES: tuple[Quantity, ...] = (
     Quantity("ventilation_level", "ventilation level", "", _S, 0, 1000),
     Quantity("mains_power", "mains power", "", _S, 0, 1),
     Quantity("controller_alarm", "controller alarm", "", _S, 0, 1),
+    Quantity("manure_temperature_c", "manure temperature", "°C", _S, -30, 90, 0, _PROBE_CODES),
+    Quantity("manure_ph", "manure pH", "", _S, 0, 14),
+    Quantity("manure_ec_mscm", "manure conductivity", "mS/cm", _S, 0, 500),
     Quantity("apparent_temperature_c", "apparent temperature", "°C", _D),
     Quantity("thi", "temperature-humidity index", "°C", _D),
     Quantity("dew_point_c", "dew point", "°C", _D),
     Quantity("nh3_estimate_ppm", "estimated ammonia", "ppm", _D, 0, noise=0.25),
-    Quantity("ventilation_estimate_m3h", "estimated air flow", "m³/h", _D, 0, noise=10_000),
-    Quantity("nh3_emission_gh", "ammonia emission", "g/h", _D, 0, noise=100),
+    *(
+        Quantity(name, label, unit, _D, 0, is_by_product=True)
+        for name, label, unit in (
+            ("nh3_estimate_low_ppm", "estimated ammonia, 10 % quantile", "ppm"),
+            ("nh3_estimate_high_ppm", "estimated ammonia, 90 % quantile", "ppm"),
+            ("nh3_calibration_age_days", "age of the ammonia calibration", "days"),
+            ("nh3_estimate_withheld", "no ammonia estimate", ""),
+            ("ventilation_estimate_m3h", "estimated air flow", "m³/h"),
+            ("nh3_emission_gh", "ammonia emission", "g/h"),
+            ("nh3_emission_kg_place_year", "ammonia emission for each animal place", "kg/year"),
+        )
+    ),
     Quantity("aqi", "air quality index", "", _D, 0, noise=25),
     Quantity("outdoor_aqi", "outdoor air quality index", "", _D, 0, noise=25),
 )

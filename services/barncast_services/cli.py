@@ -7,6 +7,7 @@ import typer
 from barncast.errors import InputError
 from barncast_services.commands.aqi import aqi
 from barncast_services.commands.backtest import backtest
+from barncast_services.commands.calibrate import calibrate
 from barncast_services.commands.demo import demo
 from barncast_services.commands.importing import apply, import_history
 from barncast_services.commands.models import models
@@ -15,6 +16,7 @@ from barncast_services.commands.run import run
 from barncast_services.commands.simulate import simulate
 from barncast_services.commands.token import token
 from barncast_services.commands.train import train
+from barncast_services.commands.transfer import transfer
 from barncast_services.commands.unassigned import unassigned
 
 app = typer.Typer(
@@ -27,6 +29,8 @@ for command in (demo, replay, run, simulate, train, backtest, aqi, unassigned):
     app.command()(command)
 app.command("import")(import_history)
 app.command()(apply)
+app.command()(calibrate)
+app.command()(transfer)
 app.add_typer(token, name="token")
 app.add_typer(models, name="models")
 

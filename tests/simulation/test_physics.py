@@ -78,8 +78,8 @@ def test_pads_trade_heat_for_vapour():
     ("species", "weight_kg", "heat_w"), [("broiler", 2, 17.86), ("layer", 1.8, 11.82), ("pig", 80, 215.1)]
 )
 def test_an_animals_heat_follows_cigr(species, weight_kg, heat_w):
-    assert HUSBANDRY[species].heat_w(weight_kg) == pytest.approx(heat_w, rel=1e-3)
+    assert HUSBANDRY[species].body.heat_w(weight_kg) == pytest.approx(heat_w, rel=1e-3)
 
 
 def test_pigs_grow_as_the_handbook_says():
-    assert HUSBANDRY["pig"].weight_kg(np.array([9 * 7, 22 * 7])) == pytest.approx([21, 98], abs=1)
+    assert HUSBANDRY["pig"].body.weight_kg(np.array([9 * 7, 22 * 7])) == pytest.approx([21, 98], abs=1)

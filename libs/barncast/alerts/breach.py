@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from barncast.alerts.events import REPLACED, RETIRED, WITHOUT_A_SENSOR, Event, excess
+from barncast.alerts.events import HIGH, NOT_ESTIMATED, REPLACED, RETIRED, WITHOUT_A_SENSOR, Event, excess
 from barncast.arrays import Ints, Record, Records, kernel
 from barncast.quantities import TEMPERATURE
 from barncast.stream.state import blank_row
@@ -30,7 +30,14 @@ MEMBER = blank_row(
     faulty=False,
 )
 CHECK = np.dtype(
-    [("series", "i8"), ("time_ms", "i8"), ("sensors", "i8"), ("value", "f8"), ("limit", "f8", 2)]
+    [
+        ("series", "i8"),
+        ("time_ms", "i8"),
+        ("sensors", "i8"),
+        ("value", "f8"),
+        ("limit", "f8", 2),
+        ("ended_estimate", "i8"),  # the series of an estimate that this value puts an end to, or -1
+    ]
 )
 
 
@@ -88,6 +95,12 @@ def take_value(check: Record, quantity: int, witness_ms: int, breach: Record, ev
             breach.since_ms[side] = NEVER  # a shorter dip does not restart the delay
     if check.time_ms >= raise_at_ms(breach, quantity):
         _raise(check.series, quantity, breach, events)
+
+
+@kernel
+def end_estimate(series: int, time_ms: int, breach: Record, events: list[Event]) -> None:
+    _clear(series, HIGH, time_ms, NOT_ESTIMATED, breach, events)
+    breach.since_ms[HIGH], breach.raised[HIGH] = NEVER, False
 
 
 @kernel

@@ -10,6 +10,7 @@ from barncast.alerts.breach import (
     CHECK,
     MEMBER,
     drop_timers,
+    end_estimate,
     lacks_sensors,
     latest_witness_ms,
     raise_at_ms,
@@ -20,7 +21,8 @@ from barncast.alerts.events import Event, no_events
 from barncast.alerts.limits import LIMITED, climate_limits
 from barncast.alerts.stage import AlertStage
 from barncast.arrays import Ints, Records, kernel
-from barncast.quantities import QUANTITIES
+from barncast.farms.species import Mode
+from barncast.quantities import CODE, QUANTITIES
 from barncast.stream.block import FAULTY, HEARTBEAT, Block, Quality
 from barncast.stream.clock import tick
 from barncast.stream.names import Names
@@ -41,7 +43,6 @@ class ClimateAlerts(AlertStage):
         self._members = self.state["members"] = Table(names, MEMBER)
 
     def step(self, block: Block) -> Iterator[tuple[Topic, Alert]]:
-        sites = self._registry.sites()
         nodes = self.names.nodes.take(block.rows["series"])
         # A bridged value is no news: it neither raises nor clears.
         measured = block.rows["quality"] & Quality.BRIDGED == 0
@@ -54,6 +55,10 @@ class ClimateAlerts(AlertStage):
         checks["sensors"] = np.bincount(quantity_in_frame[sound])[quantity_in_frame[rows]] - 1
         checks["time_ms"] = frames["time_ms"]
         checks["limit"] = np.stack(climate_limits(frames, nodes["quantity"][rows]), axis=1)
+        ending = (nodes["quantity"][rows] == CODE["nh3_ppm"]) | (frames["mode"] == Mode.EMPTY)
+        checks["ended_estimate"] = -1
+        houses = nodes["parent"][rows[ending]]
+        checks["ended_estimate"][ending] = self.names.series(houses, CODE["nh3_estimate_ppm"])
 
         of_sensors = np.flatnonzero(~nodes["whole_house"] & LIMITED[nodes["quantity"]])
         sightings = np.empty(len(of_sensors), _SIGHTING)
@@ -61,6 +66,7 @@ class ClimateAlerts(AlertStage):
         sightings["time_ms"] = block.frames["time_ms"][block.frame_of_row[of_sensors]]
         self._members.touch(sightings["series"])
 
+        sites = self._registry.sites()
         events = _watch(
             checks,
             sightings,
@@ -110,6 +116,8 @@ def _watch(
             if lacks_sensors(check, breach):
                 witness_ms = latest_witness_ms(check, nodes, order, sites, members)
             take_value(check, nodes[check.series].quantity, witness_ms, breach, events)
+            if check.ended_estimate >= 0:
+                end_estimate(check.ended_estimate, check.time_ms, breaches[check.ended_estimate], events)
             breach.heard_ms = max(check.time_ms, clock.now_ms)
             if raise_at_ms(breach, nodes[check.series].quantity) != FOREVER:
                 next_due_ms = NEVER

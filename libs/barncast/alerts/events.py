@@ -22,6 +22,8 @@ THERMOMETER, LAST_THERMOMETER = 8, 16
 """What a silent or faulty sensor takes with it."""
 WITHOUT_A_SENSOR = 32
 """Cleared on the word of the sensors that remain."""
+NOT_ESTIMATED = 64
+"""Cleared because a probe has taken over from the estimate, or the house is empty."""
 
 
 class Event(NamedTuple):

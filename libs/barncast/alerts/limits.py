@@ -10,7 +10,7 @@ import numpy as np
 from barncast.arrays import Floats, Ints, Records
 from barncast.farms.species import SPECIES, Mode
 from barncast.farms.targets import TARGET_C, target_c, tolerance_c
-from barncast.quantities import QUANTITIES, TEMPERATURE
+from barncast.quantities import CODE, QUANTITIES, TEMPERATURE
 
 _FREEZING_C = 0.0
 _GROWN_DAYS = 10_000
@@ -19,6 +19,7 @@ _GROWN_DAYS = 10_000
 _WARMEST_TARGET_C = np.nan_to_num(TARGET_C.max(axis=1), nan=float(np.nanmax(TARGET_C)))
 _COOLEST_TARGET_C = TARGET_C.min(axis=1)
 _GAS_PPM = np.array([[one.gas_limits_ppm.get(gas.name, np.inf) for gas in QUANTITIES] for one in SPECIES])
+_GAS_PPM[:, CODE["nh3_estimate_ppm"]] = _GAS_PPM[:, CODE["nh3_ppm"]]
 
 LIMITED = np.isfinite(_GAS_PPM).any(axis=0) | (np.arange(len(QUANTITIES)) == TEMPERATURE)
 """By quantity code: whether any species has a limit for it."""

@@ -10,6 +10,7 @@ from barncast.alerts.events import (
     BEHIND,
     HIGH,
     LAST_THERMOMETER,
+    NOT_ESTIMATED,
     REPLACED,
     RETIRED,
     THERMOMETER,
@@ -115,6 +116,8 @@ class Wording:
         farm, house = (*path, "")[:2]
         if event.note & REPLACED:
             text = "a new alarm takes the place of this one"
+        elif event.note & NOT_ESTIMATED:
+            text = "ammonia is no longer estimated, as a probe measures it or the house is empty"
         elif event.note & RETIRED and sensor and len(path) > HOUSE:
             text = f"sensor {sensor} is no longer in use here"
         elif event.note & RETIRED:

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from barncast.farms.calibration import Calibration
 from barncast.farms.devices import Device, check_stays, device_key, in_zone
 from barncast.farms.loading import load_settings
 from barncast.farms.settings import Name, Settings, checked_zone, refuse_repeats
@@ -121,6 +122,7 @@ class FarmChange(Settings):
     """What `farms.toml` says. The rest is set by commands, and outlives a change to that file."""
     counts: tuple[StockCount, ...] = ()
     assignments: tuple[Assignment, ...] = ()
+    calibrations: tuple[Calibration, ...] = ()
 
 
 def load_farms(path: Path) -> tuple[Farm, ...]:

@@ -25,14 +25,14 @@ from barncast.forecast.ridge import BLANK_MODEL
 from barncast.forecast.shelf import Shelf
 from barncast.forecast.storage import Parts, SeparateParts, Slots
 from barncast.forecast.trajectory import CHECKS, HORIZONS_MIN, MODEL, Fallback, Forecasts, Review, Standing
-from barncast.quantities import CODE, HUMIDITY, QUANTITIES, TEMPERATURE, Role
+from barncast.quantities import CODE, HUMIDITY, QUANTITIES, TEMPERATURE
 from barncast.stream.block import Block
 from barncast.stream.names import Names
 from barncast.stream.stage import Stage, Topic
 from barncast.stream.state import Saved
 from barncast.times import STEP_MS
 
-IS_FORECAST = np.array([quantity.role in (Role.MEASURED, Role.DERIVED) for quantity in QUANTITIES])
+IS_FORECAST = np.array([quantity.is_forecast for quantity in QUANTITIES])
 FIRST_STEP = np.sqrt([quantity.noise for quantity in QUANTITIES])
 _OUTDOOR_TEMPERATURE = CODE["outdoor_temperature_c"]
 _LOWEST = np.array([quantity.lowest for quantity in QUANTITIES])

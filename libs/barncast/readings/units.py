@@ -94,6 +94,7 @@ _BY_OWN_UNIT = {
     "m³/h": _table(
         ("m3h m3hr cmh", 1), ("m3min", 60), ("m3s", 3600), ("ls", 3.6), ("cfm ft3min", 1.699010796)
     ),
+    "mS/cm": _table(("mscm dsm", 1), ("uscm", 1e-3)),
     "": _table(("count", 1)),
 }
 _BY_NAME = {

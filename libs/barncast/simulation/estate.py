@@ -7,13 +7,14 @@ import numpy as np
 
 from barncast.arrays import Floats, Ints, Records
 from barncast.farms.config import AnimalBatch, Farm, House
+from barncast.farms.physiology import CO2_M3H_PER_KW
 from barncast.farms.species import SPECIES_CODE
 from barncast.farms.targets import target_c
 from barncast.simulation.animals import HUSBANDRY
 from barncast.simulation.chance import Chance
 from barncast.simulation.clock import days_since, local_date
 from barncast.simulation.controller import PROGRAM
-from barncast.simulation.physics import BUILDING, CO2_M3H_PER_KW, LOAD
+from barncast.simulation.physics import BUILDING, LOAD
 from barncast.simulation.settings import Settings
 from barncast.simulation.weather import Weather
 from barncast.times import HOUR_MS, MINUTE_MS
@@ -102,7 +103,9 @@ class Estate:
     def _heat_w(self, days_in: Floats) -> Floats:
         """The daily mean of each house's animals, at 20 °C."""
         husbandry = self._husbandry
-        return self._animals * husbandry.heat_w(husbandry.weight_kg(husbandry.ages_days.start + days_in))
+        return self._animals * husbandry.body.heat_w(
+            husbandry.body.weight_kg(husbandry.ages_days.start + days_in)
+        )
 
     def _programs(self, days_in: Floats, mean_heat_w: Floats) -> Records:
         ages_days = self._husbandry.ages_days
@@ -133,7 +136,7 @@ class Estate:
         grown_heat_w = self._heat_w(np.array(len(self._husbandry.ages_days)))
         buildings["fan_capacity_m3h"] = _MOST_AIR_M3H_PER_W * grown_heat_w
         buildings["heater_capacity_w"] = _HEATERS_W_M2 * floor_area_m2
-        buildings["heat_fall_per_k"] = self._husbandry.heat_fall_per_k
+        buildings["heat_fall_per_k"] = self._husbandry.body.heat_fall_per_k
         buildings["latent_share"] = self._husbandry.latent_share
         return buildings
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from barncast.arrays import Record, kernel
+from barncast.farms.physiology import CO2_M3H_PER_KW, OUTDOOR_CO2_PPM
 from barncast.simulation.moist_air import (
     AIR_HEAT_J_M3K,
     COOLING_K_PER_GM3,
@@ -61,8 +62,6 @@ CLIMATE = np.dtype(
     ]
 )
 
-OUTDOOR_CO2_PPM = 420.0
-CO2_M3H_PER_KW = 0.185
 _OUTDOOR_PM10_UGM3 = 15.0
 _HOUR_S = 3600.0
 _FITTINGS_FACTOR = 2.0

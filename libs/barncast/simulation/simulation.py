@@ -7,11 +7,12 @@ import numpy as np
 
 from barncast.arrays import Ints, Records, kernel
 from barncast.farms.config import Farm
+from barncast.farms.physiology import OUTDOOR_CO2_PPM
 from barncast.simulation.chance import Chance
 from barncast.simulation.controller import CONTROLLER, control
 from barncast.simulation.estate import Estate
 from barncast.simulation.failures import EquipmentFailure, SensorFailure
-from barncast.simulation.physics import CLIMATE, COMMANDS, OUTDOOR_CO2_PPM, step_house
+from barncast.simulation.physics import CLIMATE, COMMANDS, step_house
 from barncast.simulation.sensors import Sensors, Truth
 from barncast.simulation.settings import Settings
 from barncast.simulation.weather import Weather, weather_at

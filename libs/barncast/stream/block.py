@@ -63,14 +63,29 @@ class Quality(IntFlag):
     DRIFT = 256
     FEW_POLLUTANTS = auto()
     ABOVE_TABLE = auto()
+    ESTIMATE = auto()
+    UNRELIABLE = auto()
+    # The rest say why an estimate of ammonia is withheld.
+    UNCALIBRATED = auto()
+    FEW_LABELS = auto()
+    DEAD_PROBE = auto()
+    OTHER_SPECIES = auto()
+    EXPIRED = auto()
+    NO_CO2 = auto()
+    LITTLE_CO2 = auto()
+    EMPTY_HOUSE = auto()
 
 
 FAULTY = int(Quality.STUCK | Quality.PINNED | Quality.ZERO | Quality.DRIFT)
 """A sensor's row with one of these flags shows what it sent, and must not be used."""
 
-QUALITY_TEXT = ["ok"]
-for _name in map(str.lower, Quality.__members__):  # each flag doubles the list
-    QUALITY_TEXT += [_name, *(f"{text}+{_name}" for text in QUALITY_TEXT[1:])]
+
+class _QualityText(dict[int, str]):
+    def __missing__(self, flags: int) -> str:
+        return self.setdefault(flags, "+".join(str(flag.name).lower() for flag in Quality(flags)) or "ok")
+
+
+QUALITY_TEXT = _QualityText()
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,7 @@ def timelines(blocks: Sequence[Block], names: Names) -> Timelines:
 def _house_values(blocks: Sequence[Block], names: Names) -> tuple[Records, Ints, Records]:
     """All frames, and the values of whole houses, each with its frame."""
     of_a_house = names.nodes["whole_house"] & ~names.nodes["outdoors"]
+    of_a_house &= ~np.array([quantity.is_by_product for quantity in QUANTITIES])[names.nodes["quantity"]]
     frame_of_value, values, frames_before = [], [], 0
     for block in blocks:
         wanted = of_a_house[block.rows["series"]]

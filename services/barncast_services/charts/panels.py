@@ -18,6 +18,9 @@ PLOTLY_JS = files("plotly") / "package_data" / "plotly.min.js"
 CHARTS_JS = files(__package__) / "charts.js"
 STYLE_CSS = files(__package__) / "style.css"
 
+_LOW, _HIGH, _AGE = "nh3_estimate_low_ppm", "nh3_estimate_high_ppm", "nh3_calibration_age_days"
+_NOTES = {_LOW, _HIGH, _AGE, "nh3_estimate_withheld"}
+"""About the estimate of ammonia, and so no panels of their own."""
 _READING_ORDER = sorted(
     QUANTITIES,
     key=lambda one: ("temperature_c" not in one.name or one.role is Role.STATE, one.role is Role.STATE),
@@ -43,9 +46,17 @@ def panels(
     """`points` is in time order. Each has `value`, the `lowest` and `highest` measurement, and the limits."""
     by_quantity, alarms = dict(iter(points.groupby("quantity", observed=True))), list(alarms)
     result = []
+    notes = {
+        name: by_quantity.pop(name).set_index("time_ms")["value"] for name in _NOTES & by_quantity.keys()
+    }
     for quantity in (one for one in _READING_ORDER if one.name in by_quantity):
-        history = _with_gaps(by_quantity[quantity.name])
-        panel: dict[str, Any] = {"quantity": quantity.name, "label": quantity.label, "unit": quantity.unit}
+        history, label = by_quantity[quantity.name], quantity.label
+        if quantity.name == "nh3_estimate_ppm" and notes.keys() >= {_LOW, _HIGH, _AGE}:
+            times_ms = history["time_ms"]
+            history = history.assign(lowest=times_ms.map(notes[_LOW]), highest=times_ms.map(notes[_HIGH]))
+            label += f" (80 % band; calibration {notes[_AGE].iloc[-1]:.1f} days old)"
+        history = _with_gaps(history)
+        panel: dict[str, Any] = {"quantity": quantity.name, "label": label, "unit": quantity.unit}
         panel |= {"time": local_times(history["time_ms"], zone)}
         panel |= {column: _numbers(history[column]) for column in ("value", "lowest", "highest", *LIMITS)}
         own = [alarm for alarm in alarms if alarm.quantity == quantity.name]

@@ -23,6 +23,10 @@ def replay(
     ] = "5,15,30,60,360,1440",
     models: Models = None,
     device: ServingDevice = "cpu",
+    calibrations: Annotated[
+        list[Path] | None,
+        typer.Option("--calibration", metavar="FILE.json", help="From `calibrate --out`. May be repeated."),
+    ] = None,
     kafka: Kafka = None,
     partitions: Annotated[int, typer.Option(min=1, max=1000, help="With --kafka: for each topic.")] = 3,
     workers: Annotated[
@@ -30,6 +34,7 @@ def replay(
     ] = 1,
 ) -> None:
     """Turn files of readings into clean values, forecasts, alarms and a report."""
+    from barncast.ammonia.files import load_calibrations
     from barncast.farms.config import load_farms
     from barncast.readings.files import FileOptions
     from barncast_services.logs import configure_logs
@@ -49,6 +54,7 @@ def replay(
         kafka=OnKafka(kafka, partitions, workers) if kafka else None,
         models=models,
         device=device,
+        calibrations=[one for path in calibrations or () for one in load_calibrations(path)],
     )
     try:
         print(*job.run(), sep="\n")

@@ -3,7 +3,7 @@
 
 const REFRESH_MS = 1500;
 const SEVERITIES = ["critical", "major", "warning"];
-const HEADLINE = ["temperature_c", "apparent_temperature_c", "humidity_pct", "co2_ppm", "nh3_ppm"];
+const HEADLINE = ["temperature_c", "apparent_temperature_c", "humidity_pct", "co2_ppm", "nh3_ppm", "nh3_estimate_ppm", "nh3_estimate_withheld"];
 
 const byId = (id) => document.getElementById(id);
 const keyOf = ({ farm, house }) => JSON.stringify([farm, house]);
@@ -69,7 +69,8 @@ function showHouse(house, open) {
   fill(card.querySelector("dl"), HEADLINE.filter((name) => name in house.values).map((name) => {
     const { label, unit, value, quality } = house.values[name];
     const note = quality === "ok" ? "" : ` (${quality.replaceAll("_", " ").replaceAll("+", ", ")})`;
-    return element("div", "", element("dt", "", label + note), element("dd", "", `${value.toFixed(unit && value < 100 ? 1 : 0)} ${unit}`));
+    const amount = name === "nh3_estimate_withheld" ? "–" : `${value.toFixed(unit && value < 100 ? 1 : 0)} ${unit}`;
+    return element("div", "", element("dt", "", label + note), element("dd", "", amount));
   }));
 }
 

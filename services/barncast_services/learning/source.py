@@ -11,7 +11,7 @@ import numpy as np
 
 from barncast.arrays import Records
 from barncast.errors import InputError
-from barncast.farms.config import FarmChange, load_farms
+from barncast.farms.config import Farm, FarmChange, load_farms
 from barncast.farms.directory import Directory
 from barncast.farms.settings import checked_zone
 from barncast.readings.files import FileOptions, read_files
@@ -40,10 +40,12 @@ class Source:
     """Read if there are no files."""
     houses: Sequence[str] = ()
     """Each as `house` or `farm/house`. If empty, all."""
+    farms: Sequence[Farm] = ()
+    """Stand in for a config."""
 
     def read(self, until_ms: int | None = None) -> History:
         names, notes = Names(), []
-        farms = load_farms(self.config) if self.config else ()
+        farms = load_farms(self.config) if self.config else self.farms
         if self.files:
             contents = read_files(self.files, names, Directory(farms), self.options, wall_clock_ms())
             readings, changes = contents.readings, contents.changes(farms)

@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
+from barncast.ammonia.files import FarmCalibration, with_calibrations
 from barncast.errors import InputError
 from barncast.farms.config import Farm
 from barncast.farms.directory import Directory
@@ -43,6 +44,7 @@ class Replay:
     kafka: OnKafka | None = None
     models: Path | None = None
     device: str = "cpu"
+    calibrations: Sequence[FarmCalibration] = ()
 
     def run(self) -> list[str]:
         """Writes the output files, and returns a summary in lines."""
@@ -83,7 +85,7 @@ class Replay:
         return [*report.summary(), *notes, f"Open {self.out / 'report.html'}"]
 
     def _log(self, contents: FileContents, names: Names) -> Iterator[Batch]:
-        yield [*contents.changes(self.farms)]
+        yield [*with_calibrations(contents.changes(self.farms), self.calibrations, names)]
         for block in replay_blocks(contents.readings, names, _BLOCK_READINGS):
             yield [block]
 

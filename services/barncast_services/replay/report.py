@@ -27,6 +27,7 @@ from barncast_services.charts.panels import (
 )
 from barncast_services.charts.points import LIMITS, house_points
 from barncast_services.pages import TEMPLATES
+from barncast_services.replay.withheld import Withheld
 
 _CHARTED_HOUSES = 24
 _LISTED_ROWS = 300
@@ -67,8 +68,10 @@ class Report:
         self._stretches: list[pd.DataFrame] = []
         self._forecasts: defaultdict[int, dict[str, Trajectory]] = defaultdict(dict)
         self._raised: list[Alert] = []
+        self._withheld = Withheld(names)
 
     def add_values(self, block: Block) -> None:
+        self._withheld.add(block)
         points = house_points(block, self._names, self._charted.index.tolist())
         first_ms, last_ms = (points["house"].map(self._charted[edge]) for edge in ("min", "max"))
         width_ms = ((last_ms - first_ms) // (_POINTS * STEP_MS) + 1) * STEP_MS
@@ -107,7 +110,7 @@ class Report:
                 f"No species is known for {', '.join(unknown[:3])}{' and more' * (len(unknown) > 3)}, "
                 "so no high or low limits and no apparent temperature. Give it with --config."
             )
-        return lines
+        return [*lines, *self._withheld.lines()]
 
     def write(self, path: Path, alerts: Sequence[Alert]) -> None:
         self._raised = [alert for alert in alerts if alert.state == "raised"]

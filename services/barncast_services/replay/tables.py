@@ -29,7 +29,6 @@ _HEADERS = {
     "alerts.csv": "time,farm,house,sensor,kind,quantity,severity,state,message,id",
     "rejected.csv": "file,line,cause",
 }
-_QUALITIES = pa.array(QUALITY_TEXT)
 
 
 @contextmanager
@@ -75,7 +74,7 @@ class Tables(ExitStack):
                 times.take(block.frame_of_row[wanted]),
                 self._place(rows["series"]),
                 *(_numbers(rows[column]) for column in numbers),
-                _QUALITIES.take(rows["quality"]),
+                _qualities(rows["quality"]),
             )
 
     def add_forecasts(self, forecasts: Forecasts) -> None:
@@ -136,6 +135,11 @@ def _line(cells: Sequence[Any]) -> str:
 def _times(times_ms: Ints) -> pa.Array:
     distinct, index = np.unique(times_ms, return_inverse=True)
     return pa.array(np.datetime_as_string(distinct.astype("M8[ms]"), "s", "UTC")).take(index)
+
+
+def _qualities(flags: Ints) -> pa.Array:
+    distinct, index = np.unique(flags, return_inverse=True)
+    return pa.array([QUALITY_TEXT[one] for one in distinct.tolist()], pa.string()).take(index)
 
 
 def _numbers(values: Floats) -> pa.Array:

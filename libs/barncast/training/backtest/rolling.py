@@ -14,7 +14,7 @@ from barncast.forecast.trajectory import HORIZONS_MIN
 from barncast.models.kalman import SMOOTHED_ORIGINS, filter_outputs
 from barncast.models.network import NetworkPredictor
 from barncast.models.predictor import Predictor
-from barncast.quantities import QUANTITIES, Role
+from barncast.quantities import QUANTITIES
 from barncast.times import FOREVER, iso
 from barncast.training.backtest.contender import Contender, InStage, Task, forecasts
 from barncast.training.dataset import Dataset
@@ -85,7 +85,7 @@ def backtest(
 
 
 def _targets(lines: Timelines, plan: Plan) -> tuple[str, ...]:
-    forecast = [one.name for one in QUANTITIES if one.role in (Role.MEASURED, Role.DERIVED)]
+    forecast = [one.name for one in QUANTITIES if one.is_forecast]
     for name in plan.targets:
         lines.column(name)
         if name not in forecast:

@@ -52,7 +52,7 @@ def choose(design: AnyDesign, parts: Split) -> Recipe:
 def _targets(design: AnyDesign, parts: Split, usable: list[str]) -> tuple[str, ...]:
     wanted = tuple(dict.fromkeys(design.targets))
     for name in wanted:
-        if name == AGE or _role(name) not in (Role.MEASURED, Role.DERIVED):
+        if name == AGE or not QUANTITIES[CODE[name]].is_forecast:
             raise InputError(f"targets: {name} is not a value that barncast forecasts")
     if not wanted:
         usual = design.usual_targets
