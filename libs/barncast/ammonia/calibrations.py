@@ -70,7 +70,7 @@ def as_row(calibration: Calibration) -> Records:
 
 
 def as_record(row: Records, house: str, made_ms: int) -> Calibration:
-    fields = {field: row[field].tolist() for field in CALIBRATION.dtype.names or ()}
+    fields = {field: row[field].tolist() for field in Calibration.model_fields if field != "house"}
     return Calibration.model_validate(
         fields
         | {

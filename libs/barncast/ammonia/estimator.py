@@ -40,6 +40,8 @@ _NOISE_MEMORY = 50
 """In labels."""
 _OUTLIER = 2.0
 """A label that is more standard deviations off than this counts for less."""
+_STEP_HOURS = 6
+"""Outliers on one side for so long mean that the level has stepped. For less, the probe may be in a van."""
 Z80 = 1.2816
 _HIGHEST = math.log(5000)
 
@@ -50,11 +52,12 @@ CALIBRATION = blank_row(
     labels=0,
     hours=0,
     noise=_LEAST_NOISE,
+    astray_hours=0,  # of the latest run of outliers; negative if they were too low
     cues=np.full(CUES, np.nan),
     terms=_EXPECTED,
     covariance=np.diag(_SPREAD**2),
 )
-"""As `barncast.farms.calibration.Calibration`."""
+"""As `barncast.farms.calibration.Calibration`, which leaves out `astray_hours`."""
 
 ESTIMATE = np.dtype(
     [(field, "f8") for field in ("ppm", "low_ppm", "high_ppm", "age_days")]
@@ -166,7 +169,7 @@ def _predict(known: Record, loads: Floats, days: float, kept: Floats) -> tuple[f
 @kernel
 def _start(seen: Record, known: Record) -> None:
     known.labels, known.hours, known.noise, known.labelled_ms = 0, 0, _LEAST_NOISE, seen.time_ms
-    known.cues[:], known.covariance[:] = np.nan, 0.0
+    known.cues[:], known.covariance[:], known.astray_hours = np.nan, 0.0, 0
     for term in range(TERMS):
         known.terms[term], known.covariance[term, term] = _EXPECTED[term], _SPREAD[term] ** 2
     known.terms[_LEVEL] = math.log(seen.label_ppm)
@@ -209,14 +212,23 @@ def _learn(seen: Record, known: Record, loads: Floats, gain: Floats) -> None:
         miss -= loads[row] * terms[row]
         variance += loads[row] * gain[row]
 
-    known.hours += not known.labels or seen.time_ms // HOUR_MS != known.labelled_ms // HOUR_MS
-    known.labels, known.labelled_ms = known.labels + 1, seen.time_ms
+    is_new_hour = not known.labels or seen.time_ms // HOUR_MS != known.labelled_ms // HOUR_MS
+    known.labels, known.hours, known.labelled_ms = known.labels + 1, known.hours + is_new_hour, seen.time_ms
     known.species = seen.species or known.species
-    # A noisy probe misses by more than was expected. Its labels then count for less.
     surprise = miss**2 / variance
-    step = (min(surprise, 9) - 1) / min(known.labels + LEAST_LABELS, _NOISE_MEMORY)
-    known.noise = min(max(known.noise + step * min(variance, 3 * known.noise), _LEAST_NOISE), 1)
-    variance *= max(1, math.sqrt(surprise) / _OUTLIER)
+    side = (1 if miss > 0 else -1) if surprise > _OUTLIER**2 else 0
+    runs_on = known.astray_hours * side > 0
+    known.astray_hours = known.astray_hours + side * is_new_hour if runs_on else side
+    if not runs_on:  # a noisy probe misses to either side, and its labels then count for less
+        step = (min(surprise, 9) - 1) / min(known.labels + LEAST_LABELS, _NOISE_MEMORY)
+        known.noise = min(max(known.noise + step * min(variance, 3 * known.noise), _LEAST_NOISE), 1)
+    if runs_on and abs(known.astray_hours) >= min(_STEP_HOURS, known.hours / 2):
+        # The level takes the miss, or the slopes would be bent to explain it.
+        covariance[_LEVEL, _LEVEL] += miss**2
+        gain[_LEVEL] += miss**2
+        variance, known.astray_hours = variance + miss**2, 0
+    else:
+        variance *= max(1, surprise / _OUTLIER**2)
     for row in range(TERMS):
         terms[row] += gain[row] * miss / variance
         for column in range(TERMS):
