@@ -1,11 +1,12 @@
 """Replays the measured houses, untrained and trained, and compares the forecasts' errors with Chronos-2's.
 
-Run it with `make bench-forecast`. It takes about ten minutes, and exits 1 where a figure misses its goal.
+Run it with `make bench-forecast`. It takes about six minutes on two cores, and exits 1 where a figure misses its goal.
 """
 
 import argparse
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,9 +27,9 @@ def replayed(site: str, cases: pd.DataFrame, folder: Path, trained: bool) -> pd.
     serving = ()
     if trained:
         until = cases.origin[cases.house.str.startswith(site)].min().isoformat()
-        cpu_s = barncast("train", *house_files(), "--until", until, "--out", folder / site)
+        cpu_s = barncast("train", *house_files(), "--until", until, "--out", folder / "models")
         print(f"Training up to {until} took {cpu_s:.0f} CPU seconds", flush=True)
-        serving = ("--models", folder / site)
+        serving = ("--models", folder / "models")
     barncast("replay", *house_files(site), *serving, "--out", folder)
     forecasts = read_forecasts(folder / "forecasts.csv", "p10", "p50", "p90", "model")
     return cases.merge(forecasts)
@@ -36,7 +37,8 @@ def replayed(site: str, cases: pd.DataFrame, folder: Path, trained: bool) -> pd.
 
 def meets_goals(cases: pd.DataFrame, folder: Path, trained: bool) -> bool:
     print(f"\n{'Trained' if trained else 'Untrained'}", flush=True)
-    answers = pd.concat([replayed(site, cases, folder, trained) for site in SITES])
+    with ThreadPoolExecutor() as pool:
+        answers = pd.concat(pool.map(lambda site: replayed(site, cases, folder / site, trained), SITES))
     answers.drop(columns=["actual", "chronos2_p50"]).to_csv(folder / "answers.csv", index=False)
     goal = TRAINED_GOAL if trained else UNTRAINED_GOAL
     scorer = [

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -29,11 +28,12 @@ def house_files(prefix: str = "") -> list[Path]:
 
 def barncast(*arguments: object) -> float:
     """The user and system CPU seconds of the whole process."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = [sys.executable, "-m", "barncast_services", *map(str, arguments)]
-    subprocess.run(command, env=_ONE_THREAD, check=True, stdout=subprocess.DEVNULL)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime - before.ru_utime + after.ru_stime - before.ru_stime
+    with subprocess.Popen(command, env=_ONE_THREAD, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"barncast {arguments[0]} failed.")
+    return usage.ru_utime + usage.ru_stime
 
 
 def read_forecasts(path: Path, *columns: str) -> pd.DataFrame:

@@ -227,3 +227,19 @@ def test_live_error_and_coverage_are_those_of_the_issued_forecasts(built_in):
     assert (count, of_trained[0]) == (pytest.approx(DAY, abs=1), 0)
     assert error / count == pytest.approx(errors.mean(), rel=0.1)
     assert inside / count == pytest.approx(coverage(built_in.bands, WALK[: 7 * DAY], 5), abs=0.05)
+
+
+def test_a_models_own_training_data_does_not_narrow_its_later_bands():
+    seer, until = Seer(error=0.001), 5 * DAY
+    data = DataRange(from_ms=0, to_ms=(FIRST_WINDOW + until) * STEP_MS, houses=(), windows=until)
+    shelf = Shelf({"v1": Ready(ready(seer).card.model_copy(update={"data": data}), seer)}, "v1")
+    seen, unseen, built_in = Forecast(Names(), shelf), Forecast(Names(), shelf_of(seer)), Forecast(Names())
+    assert set(issue(seen, FRAMES[:until]).model) == {"v1"}
+    for stage in (unseen, built_in):
+        issue(stage, FRAMES[:until])
+    seen.shelf = unseen.shelf = Shelf()
+    after_seen, after_unseen, plain = (
+        issue(stage, FRAMES[until:]).bands[0] for stage in (seen, unseen, built_in)
+    )
+    assert (after_seen == plain).all()
+    assert np.ptp(after_unseen[:, 0]) < 0.8 * np.ptp(plain[:, 0])

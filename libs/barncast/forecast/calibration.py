@@ -28,7 +28,7 @@ _FIRST_RATE, _LAST_RATE, _SETTLING_CHECKS = 0.05, 0.015, 200
 _LEAST_REACH, _MOST_REACH = 0.25, 20.0
 
 _ERRORS_IN_A_BAND = 3.0
-_SHARE_RATES = 0.04 / np.cbrt(ANCHOR_STEPS)
+_SHARE_RATES = 0.07 / ANCHOR_STEPS**0.7
 """Errors of long forecasts come in runs, so each says less."""
 _MOST_GAP = 3.0
 """In expected errors. One upset must not decide."""

@@ -13,6 +13,7 @@ from barncast.forecast.shelf import Ready, Unusable
 from barncast.forecast.trajectory import HORIZONS_MIN, Standing
 from barncast.models.predictor import AGE, Histories, Predictor
 from barncast.quantities import CODE, QUANTITIES
+from barncast.times import STEP_MS
 
 _ERRORS_IN_A_BAND = 3.2
 """Of a normal or a Laplace distribution: the width of its middle 80 % over its mean absolute deviation."""
@@ -36,11 +37,12 @@ class Consultation:
             len(QUANTITIES), Standing.UNUSABLE if self._fault else Standing.NO_MODEL, np.int8
         )
         self._required: tuple[str, ...] = ()
+        self._learnt_until = 0
         if isinstance(model, Ready):
             self._standings[[CODE[target] for target in model.card.targets if target in CODE]] = (
                 Standing.SERVING
             )
-            self._required = model.card.required
+            self._required, self._learnt_until = model.card.required, model.card.data.to_ms // STEP_MS
 
     def advice(
         self, inputs: Records, drafts: Records, frames: Records, bounds: Ints, excerpts: Excerpts
@@ -62,7 +64,9 @@ class Consultation:
             forecasts[:, CHANGE][~(np.abs(forecasts) < _LARGEST).all(axis=1)] = np.nan
             has_none = np.isnan(forecasts[:, CHANGE, ANCHOR_POINTS]).all(axis=1)
             standings[has_none & (standings == Standing.SERVING)] = Standing.LACKS_INPUT
-        return Advice(crc32(self.name.encode()), self._tuned is not None, standings, forecasts)
+        return Advice(
+            crc32(self.name.encode()), self._tuned is not None, self._learnt_until, standings, forecasts
+        )
 
     def cause(self, standing: Standing) -> str:
         if standing == Standing.WORSE:

@@ -17,7 +17,7 @@ CHANGE, ERROR = range(2)
 
 _SNAPPED_POINTS, _SNAP_REACH = int((HORIZON_STEPS <= HOUR // 2).sum()), 0.7
 _FIRST_SHARE, _FIRST_TUNED_SHARE = 0.5, 0.9
-_TUNED_BONUS = 0.15
+_TUNED_BONUS = 0.2
 """The network deserves more of a say beside the regression once it knows the houses."""
 
 
@@ -28,6 +28,8 @@ class Advice(NamedTuple):
     """A checksum of its name."""
     is_tuned: bool
     """It stands in for the built-in network alone, and so is first blended with the regression."""
+    learnt_until: int
+    """The last window of its training data."""
     standings: Ints
     """`SERVING` where it has a forecast. The pass changes that to `WORSE` where it is so."""
     forecasts: Floats
@@ -67,8 +69,10 @@ def _finish(
         is_news[index], series.standing = series.standing != advice.standings[index], advice.standings[index]
 
         _built_in(draft, network[index], series, own)
-        _advised(draft, advice.forecasts[index], advice.is_tuned, series, advised)
-        if series.standing == Standing.SERVING.value:
+        _advised(draft, own, advice.forecasts[index], advice.is_tuned, series, advised)
+        # On its own training data a model looks too good, and would leave the bands too narrow for later.
+        serves, is_fair = series.standing == Standing.SERVING.value, row.window >= advice.learnt_until
+        if serves and is_fair:
             _blend(own, advised, series)
         _draw(row, draft, own, series, bands[index])
 
@@ -80,6 +84,9 @@ def _finish(
             kept[BY_RIDGE] = row.level + unit * draft.ridge[CHANGE, anchor]
             kept[BY_NETWORK] = row.level + unit * network[index, CHANGE, anchor]
             kept[BY_MODEL] = row.level + advised[CHANGE, point]
+        if serves and not is_fair:
+            _blend(own, advised, series)
+            _draw(row, draft, own, series, bands[index])
 
 
 @kernel
@@ -105,14 +112,17 @@ def _built_in(draft: Record, network: Floats, series: Record, own: Floats) -> No
 
 
 @kernel
-def _advised(draft: Record, forecast: Floats, is_tuned: bool, series: Record, advised: Floats) -> None:
-    for part in (CHANGE, ERROR):
-        for point in range(POINTS):
-            advised[part, point] = forecast[part, point]
-        for anchor, point in enumerate(ANCHOR_POINTS[: ANCHORS if is_tuned else 0]):
-            ridge = draft.unit[anchor] * draft.ridge[part, anchor]
+def _advised(
+    draft: Record, own: Floats, forecast: Floats, is_tuned: bool, series: Record, advised: Floats
+) -> None:
+    for point in range(POINTS):
+        advised[CHANGE, point], advised[ERROR, point] = forecast[CHANGE, point], forecast[ERROR, point]
+    if is_tuned:
+        for anchor, point in enumerate(ANCHOR_POINTS):
+            ridge = draft.unit[anchor] * draft.ridge[CHANGE, anchor]
             share = min(series.network_share[anchor] + _TUNED_BONUS, 1)
-            advised[part, point] = ridge + share * (forecast[part, point] - ridge)
+            advised[CHANGE, point] = ridge + share * (forecast[CHANGE, point] - ridge)
+            advised[ERROR, point] = own[ERROR, point]  # its own would be that of houses it knows by heart
 
 
 @kernel

@@ -9,6 +9,7 @@ from barncast.forecast.shelf import Shelf, Unusable
 from barncast.forecast.trajectory import Forecasts
 from barncast.models.runtimes import check_device
 from barncast.models.store import ModelStore
+from barncast.times import iso
 
 
 class Served:
@@ -34,7 +35,8 @@ class Served:
             return [f"The built-in forecaster made every forecast, because {model.cause}."]
         made, total = forecasts_by_model.get(self._name, 0), sum(forecasts_by_model.values())
         return [
-            f"{self._name} made {made:,} of {total:,} forecasts.",
+            f"{self._name} made {made:,} of {total:,} forecasts. "
+            f"It has learnt from data up to {iso(model.card.data.to_ms)}, so judge it by later ones.",
             *(
                 f"In {len(series):,} series the built-in forecaster took its place for a time: {cause}."
                 for cause, series in self._lost.items()
