@@ -1,6 +1,6 @@
 """Replays the measured houses, untrained and trained, and compares the forecasts' errors with Chronos-2's.
 
-Run it with `make bench-forecast`. It takes about six minutes on two cores, and exits 1 where a figure misses its goal.
+Run it with `make bench-forecast`. It takes some minutes, and exits 1 where a figure misses its goal.
 """
 
 import argparse

@@ -6,8 +6,6 @@ a day, so each is checked at every time of day.
 
 from math import exp, isnan, nan
 
-import numpy as np
-
 from barncast.arrays import Floats, Record, Records, kernel
 from barncast.forecast.anchors import ANCHOR_STEPS, ANCHORS
 from barncast.forecast.history import (
