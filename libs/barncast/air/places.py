@@ -1,6 +1,6 @@
 """State for the few houses and stations that measure pollutants. A `Table` has a row for every name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, KeysView
 
 import numpy as np
 
@@ -15,13 +15,24 @@ class Places:
         self._slots: dict[int, int] = {}
         self._changed: set[int] = set()
         self.rows: Records = np.empty(0, blank.dtype)
-        """By slot. Valid until `claim` adds a house."""
+        """By slot. Valid until a house is added."""
+
+    @property
+    def houses(self) -> KeysView[int]:
+        return self._slots.keys()
+
+    def slots(self, houses: Ints) -> Ints:
+        """Added where new."""
+        distinct, places = np.unique(houses, return_inverse=True)
+        return np.array([self._slot(house) for house in distinct.tolist()], np.int64)[places]
+
+    def touch(self, houses: Ints) -> None:
+        """Marks these for saving. They must have slots."""
+        self._changed.update(np.unique(houses).tolist())
 
     def claim(self, houses: Ints) -> Ints:
-        """The slot of each house, added where new, and marked for saving."""
-        distinct, places = np.unique(houses, return_inverse=True)
-        self._changed.update(distinct.tolist())
-        return np.array([self._slot(house) for house in distinct.tolist()], np.int64)[places]
+        self.touch(houses)
+        return self.slots(houses)
 
     def changes(self) -> Iterator[Saved]:
         changed, self._changed = self._changed, set()

@@ -14,8 +14,8 @@ from barncast.stream.names import Names
 class Samples(NamedTuple):
     frames: Ints
     """The frames in which any was measured."""
-    ugm3: Floats
-    """By frame and pollutant: the window's measured mean, or NaN."""
+    means: Floats
+    """By frame and column: the window's measured mean, or NaN."""
 
 
 def columns_of(names: list[str]) -> Ints:

@@ -1,0 +1,1 @@
+"""Trains and compares the forecasters of the next day's air quality index."""
