@@ -1,109 +1,121 @@
-"""The built-in forecaster's network: its parts, and training it further."""
+import json
+import math
+from itertools import islice
 
 import numpy as np
+import optuna
+import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
-from barncast.forecast.anchors import ANCHORS
-from barncast.forecast.cues import CUES, SIGNED_CUES
-from barncast.forecast.cycles import continue_steps
-from barncast.forecast.perceptron import WEIGHTS, Perceptron, pretrained
-from barncast.forecast.shelf import Ready, Shelf
-from barncast.forecast.stage import Forecast
-from barncast.training.kind import Run
-from barncast.training.train import train
-from barncast.training.tuned.descent import gradients
-from barncast.training.tuned.lessons import made_up_lessons, surveyed
-from barncast.training.tuned.made_up import made_up_house
-from barncast.training.tuned.own_lessons import own_lessons
-from forecast_houses import DAY, frames_of
-from model_houses import dataset_of, house_frames, tiny
+from air_places import hourly_air
+from barncast.errors import InputError
+from barncast.models.store import ModelStore
+from barncast.training.kinds import TRAINABLE
+from barncast.training.train import changed
+from barncast.training.tuning.searchers import SEARCHERS, Plan, Tried, pelicans
+from barncast.training.tuning.space import Range, space_of
+from barncast.training.tuning.study import Tuner
+from barncast_services.cli import app
+
+SPACE = (Range("x", 0, 1), Range("y", 0, 1))
 
 
-def outputs_of(layers, cues):
-    for layer in layers[:-1]:
-        cues = np.maximum(cues @ layer[:-1] + layer[-1], 0)
-    return cues @ layers[-1][:-1] + layers[-1][-1]
+def bowl(values):
+    return math.hypot(values["x"] - 0.7, values["y"] - 0.4)
 
 
-@pytest.fixture(scope="module")
-def lessons():
-    return made_up_lessons(40, np.random.default_rng(99), lambda done: None)
+def test_the_flocks_beat_chance_on_the_same_budget():
+    tuner, bests = Tuner(bowl, SPACE, Plan(trials=80)), {}
+    for method in SEARCHERS:
+        searches = [list(tuner.search(method, seed)) for seed in range(9)]
+        assert {len(trials) for trials in searches} == {80}
+        bests[method] = np.median([min(trial.loss for trial in trials) for trials in searches])
+    assert max(bests["poa"], bests["pso"]) < 0.7 * bests["random"]
 
 
-def test_the_shipped_weights_fit_todays_cues(lessons):
-    change, expected = pretrained().predict(lessons.cues).swapaxes(0, 1)
-    errors = np.abs(change - lessons.changes)
-    assert np.nanmean(errors) < 0.85 * np.nanmean(np.abs(lessons.changes))
-    assert np.nanmean(errors / expected) == pytest.approx(1, abs=0.15)
+@pytest.mark.parametrize("radius", [0, 0.2, 2])
+def test_a_pelican_flees_worse_prey_and_then_ranges_by_its_radius(radius):
+    search, own = pelicans(200, Plan(trials=7, population=1, radius=radius), 0), np.full(200, 0.25)
+    next(search)
+    search.send(Tried(own, 1))
+    fled = search.send(Tried(own - 0.1, 2))
+    assert ((fled >= 0.25) & (fled <= 0.35)).all()
+    first = search.send(Tried(fled, 3))  # which is worse, so it stays
+    search.send(Tried(first, 3))
+    second = search.send(Tried(search.send(Tried(own, 2)), 3))
+    assert [(one - own).max() for one in (first, second)] == pytest.approx([radius / 4, radius / 8], rel=0.05)
 
 
-def test_the_kernel_agrees_with_plain_matrix_products(lessons):
-    cues, sides = lessons.cues.astype(np.float32), np.where(np.arange(CUES) < SIGNED_CUES, -1, 1)
-    upright, turned = (outputs_of(pretrained().layers, one)[:, :ANCHORS] for one in (cues, cues * sides))
-    np.testing.assert_allclose(pretrained().predict(cues)[:, 0], (upright - turned) / 2, atol=1e-4)
+@pytest.mark.parametrize("method", SEARCHERS)
+def test_a_resumed_search_repeats_no_training_and_ends_the_same(method):
+    asked, storage = [], optuna.storages.InMemoryStorage()
+
+    def objective(values):
+        asked.append(tuple(values.values()))
+        if values["x"] < 0.3:
+            raise InputError("x is too small")
+        return bowl(values) if values["y"] < 0.8 else math.nan
+
+    list(islice(Tuner(objective, SPACE, Plan(), storage).search(method, 1), 11))
+    resumed = list(Tuner(objective, SPACE, Plan(), storage).search(method, 1))
+    assert len(asked) == len(set(asked))
+    assert resumed == list(Tuner(objective, SPACE, Plan()).search(method, 1))
+    assert {trial.cause for trial in resumed} > {""}
 
 
-def test_the_gradient_is_that_of_the_absolute_error(lessons):
-    cues, layers = lessons.cues[:50].astype(float), [layer.astype(float) for layer in pretrained().layers]
-    layers[-1][:-1, ANCHORS:] = 0  # so that the error's size has no say below the last layer
-    changes = np.full((len(cues), ANCHORS), 30.0)
-    slope = gradients(Perceptron(tuple(layers)), cues, changes, np.ones_like(changes))[0]
-    nudge = 1e-7 * np.random.default_rng(0).normal(size=slope.shape)
-    before, after = (
-        np.abs(outputs_of([first, *layers[1:]], cues)[:, :ANCHORS] - changes).sum() / len(cues)
-        for first in (layers[0], layers[0] + nudge)
+@pytest.mark.parametrize("kind", TRAINABLE)
+def test_every_kind_takes_every_point_of_its_usual_ranges(kind):
+    settings = TRAINABLE[kind].settings
+    space = space_of(settings)
+    points = {changed(settings, {one.name: one.at(share) for one in space}) for share in (0, 0.5, 1)}
+    assert (len(space), len(points)) == (2, 3)
+
+
+def test_ranges_follow_the_settings_rules():
+    settings = TRAINABLE["se-tcn-transformer"].settings
+    steps, rate = space_of(settings, ["step_min=5:30", "learning_rate=0.0001:0.01"])
+    assert (steps.at(0.45), rate.at(0.5)) == (15, 0.001)
+    for text in ("filters=9:3", "filters=9", "filters=0:9", "tcn=false:true", "nothing=1:2"):
+        with pytest.raises(InputError, match=text.partition("=")[0]):
+            space_of(settings, [text])
+
+
+def test_the_command_resumes_reports_and_feeds_train(tmp_path, page):
+    def barncast(*arguments):
+        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).output
+
+    hourly_air(80).assign(house="h1").to_csv(file := tmp_path / "air.csv")
+    out = tmp_path / "what? #1"
+    tune = (
+        "tune",
+        file,
+        "--out",
+        out,
+        "--model",
+        "next-day-aqi-cnn-lstm",
+        "--set",
+        "epochs=2",
+        "--population",
+        2,
     )
-    assert after - before == pytest.approx((slope * nudge).sum(), rel=1e-2)
+    barncast(*tune, "--trials", 2)
+    before = pd.read_csv(out / "trials.csv")
+    assert "12 trials" in barncast(*tune, "--trials", 4)
+    trials = pd.read_csv(out / "trials.csv")
+    assert trials[:6].equals(before)
+    with pytest.raises(InputError, match="differs in its radius"):
+        barncast(*tune, "--radius", 2)
 
-
-def test_cues_ignore_the_unit_and_turn_with_the_series():
-    house, origins = made_up_house(np.random.default_rng(5)), np.array([50, 700, 3300])
-
-    def cues(factor):
-        series = factor * house.levels[0], factor * house.last_readings[0], house.levels[1], house.outdoor
-        return surveyed(series, origins, 0 * origins, abs(factor))[0]
-
-    np.testing.assert_allclose(cues(-8), cues(1) * np.where(np.arange(CUES) < SIGNED_CUES, -1, 1), atol=1e-4)
-
-
-def test_the_autoregression_continues_a_cycle():
-    wave = np.sin(np.arange(-300, 13) * 2 * np.pi / 7.3).astype(np.float32)
-    changes, _ = continue_steps(wave[300::-1], 0.5, 256, 14)
-    assert 0.5 * changes[:6] == pytest.approx(wave[301:307] - wave[300], abs=0.25)
-
-
-def test_training_sees_the_cues_that_the_stage_sees():
-    class Spy(Perceptron):
-        def predict(self, cues):
-            live.update(row.tobytes() for row in cues.astype(np.float16))
-            return super().predict(cues)
-
-    live, dataset = set(), dataset_of(house_frames(12 * DAY))
-    card = train(dataset, "tuned", tiny("tuned", most_steps=1)).card
-    stage = Forecast(dataset.names, Shelf({"spy": Ready(card, Spy(pretrained().layers))}, "spy"))
-    stage.process(dataset.log)
-    series = list(own_lessons(dataset, np.random.default_rng(0)))
-    taught = {row.tobytes() for one in series for row in (*one.learnt.cues, *one.held.cues)}
-    assert len(taught) > 20 * DAY
-    assert taught <= live
-
-
-def test_it_learns_what_no_made_up_house_does_and_repeats_with_its_seed():
-    """Each step follows the one 16 windows earlier, which is beyond the autoregressions."""
-    steps = np.random.default_rng(0).normal(0, 0.1, 12 * DAY)
-    for at in range(16, len(steps)):
-        steps[at] -= 0.9 * steps[at - 16]
-    dataset = dataset_of(frames_of({"temperature_c": 20 + steps.cumsum()}))
-    first, again = (train(dataset, "tuned", tiny("tuned", most_steps=600), Run(seed=1)) for _ in range(2))
-    assert first.files == again.files
-    [series] = own_lessons(dataset, np.random.default_rng(0))
-    tuned, shipped = (
-        np.nanmean(np.abs(network.predict(series.held.cues)[:, 0, :2] - series.held.changes[:, :2]))
-        for network in (Perceptron.from_bytes(first.files[WEIGHTS]), pretrained())
+    barncast("train", file, "--from-tune", out, "--out", tmp_path / "models")
+    card, best = (
+        ModelStore(tmp_path / "models").card("v1-next-day-aqi-cnn-lstm"),
+        trials.loc[trials["loss"].idxmin()],
     )
-    assert tuned < 0.95 * shipped
+    assert card.settings["learning_rate"] == best["learning_rate"]
+    assert card.settings["epochs"] == json.loads((out / "best.json").read_text())["settings"]["epochs"] == 2
+    assert card.backtest[0].mae / card.backtest[0].persistence_mae == pytest.approx(best["loss"], rel=1e-4)
 
-
-def test_training_that_only_harms_keeps_the_shipped_weights(dataset):
-    model = train(dataset, "tuned", tiny("tuned", learning_rate=1))
-    assert model.files[WEIGHTS] == pretrained().to_bytes()
+    page.goto((out / "report.html").as_uri())
+    assert page.locator("#convergence .legendtext").all_text_contents() == ["poa", "pso", "random"]
+    assert (page.locator("#map .point").count(), page.locator("#map .hm image").count()) == (12, 1)
