@@ -102,6 +102,7 @@ QUANTITIES: tuple[Quantity, ...] = (
     ),
     Quantity("aqi", "air quality index", "", _D, 0, noise=25),
     Quantity("outdoor_aqi", "outdoor air quality index", "", _D, 0, noise=25),
+    Quantity("next_day_aqi", "next day's air quality index", "", _D, 0),  # only ever a forecast
 )
 
 CODE = {quantity.name: code for code, quantity in enumerate(QUANTITIES)}

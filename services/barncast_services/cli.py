@@ -17,6 +17,7 @@ from barncast_services.commands.simulate import simulate
 from barncast_services.commands.token import token
 from barncast_services.commands.train import train
 from barncast_services.commands.transfer import transfer
+from barncast_services.commands.tune import tune
 from barncast_services.commands.unassigned import unassigned
 
 app = typer.Typer(
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, replay, run, simulate, train, backtest, aqi, unassigned):
+for command in (demo, replay, run, simulate, train, backtest, tune, aqi, unassigned):
     app.command()(command)
 app.command("import")(import_history)
 app.command()(apply)

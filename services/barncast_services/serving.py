@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 import structlog
 
+from barncast.air.next_day.forecaster import NextDayForecaster
 from barncast.errors import InputError
 from barncast.farms.config import FarmChange
 from barncast.forecast.anchors import ANCHORS_MIN
@@ -16,7 +17,7 @@ from barncast.forecast.shelf import Ready, Shelf, Unusable, make_ready
 from barncast.forecast.stage import Forecast
 from barncast.forecast.trajectory import MODEL, Review, Standing
 from barncast.models.runtimes import check_device
-from barncast.models.store import ModelStore
+from barncast.models.store import ModelStore, newest_of
 from barncast.quantities import QUANTITIES
 from barncast.stream.names import Names
 from barncast.stream.stage import Item
@@ -42,14 +43,26 @@ class ModelSupply:
         self._ready: WeakValueDictionary[str, Ready] = WeakValueDictionary()
         """A model stays loaded while some stage has it on its shelf."""
         self._faults: dict[str, tuple[Unusable, float]] = {}
+        self._next_day: tuple[str | None, NextDayForecaster | None, float] = None, None, 0
 
     def stock(self, stage: Forecast, batch: Iterable[Item]) -> None:
         """Gives the stage every model that it may need for this batch."""
         self._look()
-        newest = self._names[-1] if self._names else None
+        newest = newest_of(self._names)
         coming = (assigned_models(item).values() for item in batch if isinstance(item, FarmChange))
-        wanted = stage.assignments.models.union(*coming, self._names[-1:]) - {MODEL}
-        stage.shelf = Shelf({name: self._model(name) for name in wanted}, newest)
+        wanted = stage.assignments.models.union(*coming, [newest] if newest else ()) - {MODEL}
+        stage.shelf = Shelf({name: self._model(name) for name in wanted}, newest, self._newest_next_day())
+
+    def _newest_next_day(self) -> NextDayForecaster | None:
+        name, (last, model, tried_s) = newest_of(self._names, next_day=True), self._next_day
+        if name != last or (name and not model and self._clock_s() - tried_s >= _RETRY_EVERY_S):
+            try:
+                model = NextDayForecaster(self._store.load(name)) if name else None
+            except InputError as error:
+                model = None
+                logger.warning("the next day's air quality is not forecast", cause=str(error))
+            self._next_day = name, model, self._clock_s()
+        return model
 
     def _look(self) -> None:
         if self._clock_s() - self._looked_s < _LOOK_EVERY_S:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from barncast.air.next_day.forecaster import NextDayForecaster
 from barncast.errors import InputError
 from barncast.forecast.perceptron import WEIGHTS, Perceptron
 from barncast.forecast.trajectory import HORIZONS_MIN
@@ -26,6 +27,7 @@ class Shelf:
     models: Mapping[str, Ready | Unusable] = field(default_factory=dict)
     newest: str | None = None
     """Serves every house without an assignment."""
+    next_day: NextDayForecaster | None = None
 
     @classmethod
     def of(cls, model: Model, device: str = "cpu") -> "Shelf":
@@ -39,6 +41,11 @@ class Shelf:
 
 def make_ready(model: Model, device: str = "cpu") -> Ready:
     """Raises InputError for a damaged model. The tuned one is so small that it always runs on the CPU."""
+    if model.card.family == "air":
+        raise InputError(
+            f"{model.card.name} forecasts only the next day's air quality index. The newest such model "
+            "serves the places that it learnt from, and `barncast train` backtests it"
+        )
     try:
         if model.card.family == "tuned":
             return Ready(model.card, Perceptron.from_bytes(model.files.get(WEIGHTS, b"")))

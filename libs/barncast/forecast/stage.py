@@ -20,6 +20,7 @@ from barncast.forecast.history import (
     LEVEL_HOURS,
 )
 from barncast.forecast.memory import BLANK_SERIES, INPUT, Memory
+from barncast.forecast.next_day import NextDay, merged
 from barncast.forecast.perceptron import pretrained
 from barncast.forecast.ridge import BLANK_MODEL
 from barncast.forecast.shelf import Shelf
@@ -58,14 +59,18 @@ class Forecast(Stage):
         self.state["details"] = self._details = Parts(self._slots, BLANK_DETAILS, DETAIL_CHUNKS)
         self.state["models"] = self._models = SeparateParts(self._slots, BLANK_MODEL, ANCHORS)
         self.state["assignments"] = self.assignments = Assignments()
+        self._next_day = NextDay(names)
+        self.state |= self._next_day.state
 
     def change(self, change: FarmChange) -> None:
         self.assignments.change(change)
+        self._next_day.change(change)
 
     def step(self, block: Block) -> Iterator[tuple[Topic, Forecasts]]:
         nodes = self.names.nodes[block.rows["series"]]
         rows = np.flatnonzero(nodes["whole_house"] & ~nodes["outdoors"] & IS_FORECAST[nodes["quantity"]])
-        if not len(rows):
+        next_day = self._next_day.step(block, self.shelf.next_day)
+        if not len(rows) and not next_day:
             return
         review = Review(np.empty(len(rows), np.int8), [], np.zeros((len(QUANTITIES), ANCHORS, 2), CHECKS))
         forecasts = Forecasts(
@@ -76,7 +81,7 @@ class Forecast(Stage):
             review=review,
         )
         forecasts.model.fill(MODEL)
-        for name, served in self._by_model(nodes["house"][rows]):
+        for name, served in self._by_model(nodes["house"][rows]) if len(rows) else ():
             consultation = Consultation(name, self.shelf[name]) if name else Consultation()
             is_news = np.zeros(len(rows), bool)
             starts = run_starts(block.frame_of_row[rows[served]])
@@ -87,6 +92,8 @@ class Forecast(Stage):
             for standing in (Standing.WORSE, Standing.LACKS_INPUT, Standing.UNUSABLE):
                 if len(lost := forecasts.series[is_news & (review.standings == standing)]):
                     review.fallbacks.append(Fallback(name, standing, consultation.cause(standing), lost))
+        if next_day:
+            forecasts = merged(forecasts, block.frame_of_row[rows], *next_day)
         yield Topic.FORECASTS, forecasts
 
     def adopt(self, records: list[tuple[str, Saved]]) -> None:

@@ -10,6 +10,8 @@ from barncast.farms.settings import Settings
 from barncast.quantities import CODE
 
 QUANTILES = (0.1, 0.5, 0.9)
+NEXT_DAY_AQI = "next-day-aqi"
+"""Starts the kind of each model that serves beside the climate's, and not in its place."""
 
 
 class DataRange(Settings):
@@ -39,7 +41,7 @@ class Card(Settings):
     """The model's folder, such as `v3-tuned`. The store gives it."""
     kind: str
     """Its line in `barncast.training.kinds`."""
-    family: Literal["network", "tuned"]
+    family: Literal["network", "tuned", "air"]
     """How it runs. `barncast.models.runtimes` makes a `Predictor` of any network."""
     inputs: tuple[str, ...]
     """For a network, columns of `Histories`. A tuned model reads the forecaster's cues."""
@@ -57,6 +59,8 @@ class Card(Settings):
     parameters: int = 0
     training_cpu_s: float = 0.0
     backtest: tuple[Score, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Lines for people, on how it was chosen."""
 
     @field_validator("targets")
     @classmethod

@@ -1,6 +1,7 @@
 """A folder of models, each in a numbered folder that never changes once it is there."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
@@ -12,7 +13,7 @@ from pydantic import StringConstraints, ValidationError
 
 from barncast.errors import InputError
 from barncast.farms.settings import Settings
-from barncast.models.card import Card, Model
+from barncast.models.card import NEXT_DAY_AQI, Card, Model
 
 MANIFEST = "model.json"
 _NAME = re.compile(r"v(\d+)-[\w.+-]+")
@@ -22,6 +23,12 @@ class _Manifest(Settings):
     format: Literal[1] = 1
     card: Card
     sha256: dict[Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")], str]
+
+
+def newest_of(names: Sequence[str], next_day: bool = False) -> str | None:
+    """Among the models of the climate, or else among those of the next day's air quality."""
+    own = [name for name in names if name.partition("-")[2].startswith(NEXT_DAY_AQI) == next_day]
+    return own[-1] if own else None
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class ModelStore:
 
     def newest(self) -> str:
         if names := self.names():
-            return names[-1]
+            return newest_of(names) or names[-1]
         if (self.path / MANIFEST).exists():
             raise InputError(f"{self.path} is one model. Give the folder that holds it")
         raise InputError(f"there is no model in {self.path}. `barncast train --out {self.path}` makes one")

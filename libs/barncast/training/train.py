@@ -13,7 +13,7 @@ from barncast.models.card import Model
 from barncast.models.runtimes import check_device
 from barncast.training.dataset import Dataset
 from barncast.training.kind import Kind, Run
-from barncast.training.kinds import KINDS
+from barncast.training.kinds import TRAINABLE
 
 _Settings = TypeVar("_Settings", bound=Settings)
 
@@ -31,9 +31,9 @@ def train(dataset: Dataset, kind: str, settings: Settings | None = None, run: Ru
 
 
 def kind_named(name: str) -> Kind:
-    if name not in KINDS:
-        raise InputError(f"{name!r} is not a kind of model; the kinds are {', '.join(KINDS)}")
-    return KINDS[name]
+    if name not in TRAINABLE:
+        raise InputError(f"{name!r} is not a kind of model; the kinds are {', '.join(TRAINABLE)}")
+    return TRAINABLE[name]
 
 
 def changed(settings: _Settings, changes: Mapping[str, Any]) -> _Settings:

@@ -35,12 +35,13 @@ def list_models(
     import asyncio
 
     from barncast.forecast.assignments import Scope
-    from barncast.models.store import ModelStore
+    from barncast.models.store import ModelStore, newest_of
     from barncast_services.installation import Installation
 
-    newest = ModelStore(store).newest()
-    for name in ModelStore(store).names():
-        role = " (the newest, for houses with no assignment)" * (name == newest)
+    ModelStore(store).newest()  # says why, if there is none
+    for name in (names := ModelStore(store).names()):
+        role = " (the newest, for houses with no assignment)" * (name == newest_of(names))
+        role += " (the newest for the next day's air quality)" * (name == newest_of(names, next_day=True))
         print(f"{name}{role}: {_about(store, name)}")
     if kafka or data != DATA or data.exists():
         for change in asyncio.run(_farms(Installation(data, kafka, topic_prefix))):

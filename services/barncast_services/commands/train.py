@@ -22,9 +22,9 @@ def _list_kinds(wanted: bool) -> None:
         return
     from textwrap import fill
 
-    from barncast.training.kinds import DEFAULT_KIND, KINDS
+    from barncast.training.kinds import DEFAULT_KIND, TRAINABLE
 
-    for name, kind in KINDS.items():
+    for name, kind in TRAINABLE.items():
         print(f"{name}{' (the default)' * (name == DEFAULT_KIND)}: {kind.about}")
         pairs = (
             f"{key}={','.join(map(str, value)) if isinstance(value, tuple) else str(value).lower()}"
@@ -49,6 +49,9 @@ def train(
         str | None, typer.Option(metavar="KIND", help="By default, the one that scores best.")
     ] = None,
     changes: Changes = None,
+    from_tune: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Take the kind and settings that `tune` found best.")
+    ] = None,
     list_kinds: Annotated[
         bool,
         typer.Option(
@@ -71,14 +74,16 @@ def train(
     from barncast.training import train as training
     from barncast.training.kind import Run
     from barncast.training.kinds import DEFAULT_KIND
+    from barncast.training.tuning.best import Best
     from barncast_services.installation import Installation
     from barncast_services.learning.source import Source, time_ms
     from barncast_services.learning.terminal import progress_bar
     from barncast_services.logs import configure_logs
 
     configure_logs(quiet=True)
-    kind = DEFAULT_KIND if model is None else model
-    settings = training.changed(training.kind_named(kind).settings, training.parse_changes(changes or ()))
+    best = Best.read(from_tune, model) if from_tune else Best(kind=DEFAULT_KIND if model is None else model)
+    kind, wanted = best.kind, best.settings | training.parse_changes(changes or ())
+    settings = training.changed(training.kind_named(kind).settings, wanted)
     until_ms = time_ms("--until", until, timezone)
     check_device(device)
     reading, installation = (
@@ -109,6 +114,7 @@ def _summary(card: "Card") -> list[str]:
         f"{iso(data.from_ms)} to {iso(data.to_ms)}: {card.parameters:,} parameters, "
         f"in {card.training_cpu_s:.0f} CPU seconds."
     ]
+    lines += card.notes
     shown = [one for one in card.backtest if one.persistence_mae and one.horizon_min in _SHOWN_HORIZONS_MIN]
     if shown:
         ratios = pd.Series({(one.quantity, one.horizon_min): one.mae / one.persistence_mae for one in shown})

@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from barncast.air.next_day.forecaster import NextDayForecaster
 from barncast.errors import InputError
 from barncast.forecast.shelf import Shelf, Unusable
 from barncast.forecast.trajectory import Forecasts
 from barncast.models.runtimes import check_device
-from barncast.models.store import ModelStore
+from barncast.models.store import ModelStore, newest_of
 from barncast.times import iso
+
+_NEEDS = ". It needs a whole day of pollutants, from a farm and house that it learnt from, under its standard"
 
 
 class Served:
@@ -20,10 +24,16 @@ class Served:
         store = ModelStore(folder)
         self._name = store.newest()
         self._lost: defaultdict[str, set[int]] = defaultdict(set)
+        self._next_day, self._next_day_fault = newest_of(store.names(), next_day=True), ""
         try:
-            self.shelf = Shelf.of(store.load(self._name), device)
+            self.shelf = Shelf() if self._name == self._next_day else Shelf.of(store.load(self._name), device)
         except InputError as error:
             self.shelf = Shelf({self._name: Unusable(str(error))}, self._name)
+        try:
+            if self._next_day:
+                self.shelf = replace(self.shelf, next_day=NextDayForecaster(store.load(self._next_day)))
+        except InputError as error:
+            self._next_day_fault = f", because {error}"
 
     def add(self, outputs: Iterable[Forecasts]) -> None:
         for forecasts in outputs:
@@ -31,6 +41,14 @@ class Served:
                 self._lost[lost.cause].update(lost.series.tolist())
 
     def summary(self, forecasts_by_model: Mapping[str, int]) -> list[str]:
+        lines = self._of_climate(forecasts_by_model) if self.shelf.newest else []
+        if name := self._next_day:
+            made = forecasts_by_model.get(name, 0)
+            why = self._next_day_fault or ("" if made else _NEEDS)
+            lines.append(f"{name} made {made:,} forecasts of the next day's index{why}.")
+        return lines
+
+    def _of_climate(self, forecasts_by_model: Mapping[str, int]) -> list[str]:
         if isinstance(model := self.shelf[self._name], Unusable):
             return [f"The built-in forecaster made every forecast, because {model.cause}."]
         made, total = forecasts_by_model.get(self._name, 0), sum(forecasts_by_model.values())
