@@ -10,7 +10,7 @@ from barncast.errors import InputError
 from barncast.quantities import CODE, QUANTITIES
 from barncast.readings.live.formats import FORMATS
 from barncast.readings.live.points import TooLargeError
-from barncast.readings.titles import meaning
+from barncast.titles import meaning
 from gateways import NOW_MS, Gateway, farm, ms
 
 T = ms("2026-03-10T08:00:00Z")

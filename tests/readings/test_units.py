@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from barncast.quantities import CODE, QUANTITIES, Role
 from barncast.readings.checks import checked_meaning, checked_value, plain_values
-from barncast.readings.titles import meaning
-from barncast.readings.units import conversion, units_of
+from barncast.titles import meaning
+from barncast.units import conversion, units_of
 
 
 def read(title, value, unit=""):

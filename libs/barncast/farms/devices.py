@@ -12,9 +12,9 @@ from pydantic import AwareDatetime, Field, field_validator, model_validator
 
 from barncast.farms.settings import Name, Settings, refuse_repeats
 from barncast.quantities import Quantity
-from barncast.readings.titles import meaning
-from barncast.readings.units import Conversion, conversion
 from barncast.times import FOREVER, NEVER
+from barncast.titles import meaning
+from barncast.units import Conversion, conversion
 
 _EUI = re.compile(r"[0-9a-f]{2}(?:[-: ]?[0-9a-f]{2}){7}", re.I)
 

@@ -12,11 +12,11 @@ from barncast.errors import InputError
 from barncast.farms.directory import Directory
 from barncast.farms.settings import checked_name
 from barncast.quantities import QUANTITIES, Quantity, Role
-from barncast.readings.titles import meaning
-from barncast.readings.units import UNCHANGED, Conversion, conversion, error_codes
-from barncast.readings.units import folded as folded
 from barncast.stream.names import HOUSE, OUTDOORS, WHOLE_HOUSE, Path
 from barncast.times import MINUTE_MS
+from barncast.titles import meaning
+from barncast.units import UNCHANGED, Conversion, conversion, error_codes
+from barncast.units import folded as folded
 
 MAX_SERIES_PER_HOUSE = 10_000
 MAX_CLOCK_SKEW_MS = 5 * MINUTE_MS

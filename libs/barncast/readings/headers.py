@@ -8,7 +8,7 @@ from barncast.readings.checks import folded
 from barncast.readings.content import MisfitError
 from barncast.readings.mapping import Key, Mapping
 from barncast.readings.table import Table, read_table
-from barncast.readings.titles import meaning
+from barncast.titles import meaning
 
 _TIMES = ("time", "timestamp", "datetime", "dateandtime")
 _SPELLINGS: dict[Key, tuple[str, ...]] = {

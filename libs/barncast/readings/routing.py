@@ -7,9 +7,9 @@ from barncast.farms.devices import Device, DeviceField
 from barncast.farms.directory import Directory
 from barncast.quantities import CODE, QUANTITIES, Quantity, Role
 from barncast.readings.checks import checked_meaning, checked_series, optional_name, shown
-from barncast.readings.titles import meaning
-from barncast.readings.units import Conversion, conversion
 from barncast.stream.names import Path
+from barncast.titles import meaning
+from barncast.units import Conversion, conversion
 
 
 class Source(NamedTuple):

@@ -14,7 +14,7 @@ from barncast.quantities import Quantity
 from barncast.readings.checks import checked_value, plain_values
 from barncast.readings.columns import Causes, attempt, distinct, spread, text_bytes, texts_of
 from barncast.readings.numbers import MARKS_OF_DECIMAL, PLAIN_MARKS, Marks, marks_in, read_number
-from barncast.readings.units import UNCHANGED, Conversion, folded, units_of
+from barncast.units import UNCHANGED, Conversion, folded, units_of
 
 _BLOCK_ROWS = 2**15
 """Keeps the work in the processor's cache, and a bad cell from slowing more than its own block."""

@@ -40,7 +40,7 @@ def aqi(
     from barncast.air.standards import POLLUTANTS
     from barncast.readings.mapping import Mapping
     from barncast.readings.stations.rating import Rating
-    from barncast.readings.units import folded
+    from barncast.units import folded
 
     excused = {folded(name) for name in unmonitored.split(",")} - {""}
     if not excused <= set(POLLUTANTS):

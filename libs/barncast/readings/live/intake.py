@@ -13,10 +13,10 @@ from barncast.readings.live.outcome import Outcome, Rejection, letter, storable
 from barncast.readings.live.points import Coded, Envelope, Points, number_of, numbers_in
 from barncast.readings.live.stamps import read_stamps
 from barncast.readings.live.switchboard import Channel, Fate, Switchboard
-from barncast.readings.titles import meaning
 from barncast.stream.block import READING
 from barncast.stream.letters import DeadLetter
 from barncast.times import HOUR_MS, NEVER
+from barncast.titles import meaning
 
 _MOST_LOOK_UPS = 1_000_000
 _FEW_VALUES = 16

@@ -9,7 +9,7 @@ from msgspec import Struct
 from barncast.readings.checks import shown
 from barncast.readings.live.decoding import items_in
 from barncast.readings.live.points import Coded, Envelope, Points, coded
-from barncast.readings.units import folded
+from barncast.units import folded
 
 
 class _Reading(Struct, forbid_unknown_fields=True, gc=False):

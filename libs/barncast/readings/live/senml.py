@@ -25,7 +25,7 @@ from barncast.readings.live.points import (
     number_of,
 )
 from barncast.readings.routing import Source
-from barncast.readings.titles import meaning
+from barncast.titles import meaning
 
 _ABSENT, _NO_VALUE = -math.inf, object()
 _RELATIVE_BELOW_S = 2**28

@@ -22,9 +22,9 @@ from barncast.readings.routing import (
     find_route,
     find_sender,
 )
-from barncast.readings.units import Conversion
 from barncast.stream.names import Names
 from barncast.times import FOREVER, NEVER
+from barncast.units import Conversion
 
 _Key = TypeVar("_Key")
 

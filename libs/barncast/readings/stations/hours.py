@@ -13,9 +13,9 @@ from barncast.readings.columns import Causes, distinct_rows, filled, quoted
 from barncast.readings.mapping import Mapping
 from barncast.readings.numbers import PLAIN_MARKS
 from barncast.readings.table import Table
-from barncast.readings.units import folded
 from barncast.readings.values import read_numbers
 from barncast.times import HOUR_MS
+from barncast.units import folded
 
 _STATIONS = (
     *(name + end for name in ("station", "site", "location") for end in ("", "id", "name", "code", "num")),

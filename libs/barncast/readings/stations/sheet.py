@@ -19,8 +19,8 @@ from barncast.readings.numbers import Marks, read_number
 from barncast.readings.stations.titles import Column, meaning, pollutant_columns
 from barncast.readings.stations.writing import joined
 from barncast.readings.table import Table, read_table
-from barncast.readings.units import folded
 from barncast.readings.values import marks_of, read_numbers
+from barncast.units import folded
 
 _NO_VALUE = ("NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A", "-", "--", "–", "—")
 _WITH_UNIT = re.compile(r"([-−+\d.,]+)\s*(\D.*)")

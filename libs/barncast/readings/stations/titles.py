@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from barncast.air.standards import POLLUTANTS, Period, pollutant_of, ugm3_in
 from barncast.errors import InputError
-from barncast.readings.units import folded
+from barncast.units import folded
 
 _OTHER_NAMES = {
     "pm25": "pm2,5",

@@ -4,7 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 from barncast.quantities import QUANTITIES, Quantity, Role
-from barncast.readings.units import folded, units_of
+from barncast.units import folded, units_of
 
 # Left out on purpose: names that are as often a chip's own temperature, a pipe's pressure or a battery's
 # level (`t`, `cpu_temp`, `internal_temperature`, `TempC_DS`, `level`, `power`), and particle counts.
