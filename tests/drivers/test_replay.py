@@ -16,6 +16,10 @@ timezone = "Europe/Copenhagen"
 id = "pig-6"
 species = "pig"
 batches = [{ placed = 2022-04-20, animals = 300, age_days = 77 }]
+[[farm.house]]
+id = "pig-5"
+species = "pig"
+batches = [{ placed = 2022-08-15, animals = 290, age_days = 77 }]
 """
 
 
@@ -112,15 +116,33 @@ def test_later_rows_change_no_earlier_forecast(shared, tmp_path):
     assert earlier[0] == earlier[1]
 
 
+def with_a_borrowed_probe(shared, folder):
+    """Arguments for days of pig-5 with dust and no air flow: a calibration, then a probe, then neither."""
+    pigs = pd.read_csv(shared / "data/houses/pig-5.csv.gz").drop(columns="ventilation_m3h")
+    pigs[pigs.time.str.startswith("2022-09-20")].to_csv(folder / "probe.csv", index=False)
+    assert barncast("calibrate", folder / "probe.csv", "--out", folder / "pig-5.json").returncode == 0
+    later = pigs[pigs.time.between("2022-09-21", "2022-09-24")].filter(regex="^(?!outdoor)")
+    later = later.assign(nh3_ppm=later.nh3_ppm.where(later.time.str.startswith("2022-09-22")))
+    later.assign(pm25_ugm3=later.co2_ppm / 20, pm10_ugm3=later.co2_ppm / 5).to_csv(
+        folder / "later.csv", index=False
+    )
+    return [folder / "later.csv", "--calibration", folder / "pig-5.json"]
+
+
 def test_measured_houses_give_the_same_files_through_kafka(shared, broker, tmp_path):
     (tmp_path / "farms.toml").write_text(PIGS)
     files = [head_of(shared, house, 6000, tmp_path) for house in ("pig-6", "pig-1", "broiler-b2")]
     files += [shared / "data/houses/broiler-b1.csv.gz", "--config", tmp_path / "farms.toml"]
+    files += with_a_borrowed_probe(shared, tmp_path)
 
     expected = replay(tmp_path / "one", *files)
     actual = replay(tmp_path / "kafka", *files, "--kafka", broker.address, "--partitions", 3, "--workers", 2)
 
     assert {line.split(",")[4] for line in expected["alerts.csv"]} >= {"low", "high", "emergency", "silence"}
+    climate = pd.read_csv(tmp_path / "kafka/climate.csv").query("house == 'pig-5'")
+    derived = {"nh3_estimate_ppm", "ventilation_estimate_m3h", "nh3_emission_gh", "aqi"}
+    for day in ("2022-09-21", "2022-09-23"):
+        assert set(climate[climate.time.str.startswith(day)].quantity) >= derived
     for name in OUTPUTS:
         assert actual[name] == expected[name], name
 
