@@ -43,7 +43,7 @@ def fit(table: pd.DataFrame, start: xgb.Booster | None = None, seed: int = 0) ->
 
 
 def predict(model: xgb.Booster, table: pd.DataFrame) -> Floats:
-    return model.predict(xgb.DMatrix(table.reindex(columns=model.feature_names)))
+    return model.predict(xgb.DMatrix(table.reindex(columns=list(model.feature_names or ()))))
 
 
 def shap(model: xgb.Booster, table: pd.DataFrame) -> pd.DataFrame:
@@ -107,7 +107,9 @@ def _at_one_step(parts: dict[str, pd.DataFrame], step_min: int, seed: int) -> It
 
     found: dict[str, Any] = {"source in its own house": (source_test[LABEL], predict(before, source_test))}
     found |= {name: (test[LABEL], estimates[name]) for name in models}
-    yield pd.DataFrame([scores(*pair, seed=seed) for pair in found.values()], pd.Index(found, name="model"))
+    yield pd.DataFrame(
+        [scores(truth, guess, seed) for truth, guess in found.values()], pd.Index(found, name="model")
+    )
 
     sample = test.iloc[:: -(-len(test) // _EXPLAINED_ROWS)]
     weights = {"before": shap(before, sample).abs().mean(), "after": shap(after, sample).abs().mean()}

@@ -115,7 +115,7 @@ class Ammonia(Part):
             np.fmin.at(ppm[gas], block.frame_of_row[theirs], rows["value"][theirs])
             self._backgrounds.touch(farms[block.frame_of_row[theirs]])
         _carry_forward(ppm, farms, block.frames["time_ms"].copy(), self._backgrounds.rows)
-        return np.where(np.isnan(ppm), [[OUTDOOR_CO2_PPM], [0]], ppm)
+        return np.where(np.isnan(ppm), [[OUTDOOR_CO2_PPM], [0.0]], ppm)
 
 
 @kernel

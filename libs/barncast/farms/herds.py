@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from barncast.arrays import Records
-from barncast.farms.config import FarmChange
+from barncast.farms.config import AnimalBatch, FarmChange, StockCount
 from barncast.farms.physiology import PHYSIOLOGY
 from barncast.farms.registry import Registry, _moment
 from barncast.farms.species import SPECIES_CODE
@@ -58,7 +58,7 @@ class Herds(Registry):
     def _turns_of(self, change: FarmChange) -> Iterator[tuple[int, int, int, int]]:
         """A `_TURN` for each placement and count. The places are the most animals that the batch has had."""
         zone = ZoneInfo(change.farm.timezone or "UTC")
-        events = [
+        events: list[tuple[str, int, AnimalBatch | StockCount, bool]] = [
             (
                 house.id,
                 round(datetime.combine(batch.placed, time(), zone).timestamp()) * SECOND_MS,
@@ -68,9 +68,9 @@ class Herds(Registry):
             for house in change.farm.house
             for batch in house.batches
         ]
-        counts = [(count.house, count.time_ms, count, False) for count in change.counts]
+        events += [(count.house, count.time_ms, count, False) for count in change.counts]
         before: dict[str, tuple[int, int]] = {}
-        for name, time_ms, event, is_new in sorted([*events, *counts], key=lambda event: event[1]):
+        for name, time_ms, event, is_new in sorted(events, key=lambda event: event[1]):
             time_ms = min(max(time_ms, 0), LATEST_MS)
             weighed_ms, places = before.get(name, (time_ms, 0))
             weighed_ms = time_ms if is_new or event.weight_kg else weighed_ms
