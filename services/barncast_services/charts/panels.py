@@ -19,6 +19,7 @@ CHARTS_JS = files(__package__) / "charts.js"
 STYLE_CSS = files(__package__) / "style.css"
 
 _LOW, _HIGH, _AGE = "nh3_estimate_low_ppm", "nh3_estimate_high_ppm", "nh3_calibration_age_days"
+_ESTIMATES = {"nh3_estimate_ppm", "ventilation_estimate_m3h"}
 _NOTES = {_LOW, _HIGH, _AGE, "nh3_estimate_withheld"}
 """About the estimate of ammonia, and so no panels of their own."""
 _READING_ORDER = sorted(
@@ -55,6 +56,8 @@ def panels(
             times_ms = history["time_ms"]
             history = history.assign(lowest=times_ms.map(notes[_LOW]), highest=times_ms.map(notes[_HIGH]))
             label += f" (80 % band; calibration {notes[_AGE].iloc[-1]:.1f} days old)"
+        elif quantity.name.startswith("nh3_emission") and by_quantity.keys() & _ESTIMATES:
+            label += " (estimated)"
         history = _with_gaps(history)
         panel: dict[str, Any] = {"quantity": quantity.name, "label": label, "unit": quantity.unit}
         panel |= {"time": local_times(history["time_ms"], zone)}
