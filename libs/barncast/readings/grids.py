@@ -18,7 +18,7 @@ from barncast.readings.mapping import Mapping
 from barncast.readings.numbers import Marks
 from barncast.readings.routing import Route, Sender, Source, UnknownFieldError, find_route, find_sender
 from barncast.readings.table import Fault
-from barncast.readings.values import Scale, are_fractions, check_values, read_numbers, read_with_unit
+from barncast.readings.values import Scale, check_values, fractions, read_numbers, read_with_unit
 from barncast.stream.names import Path
 
 
@@ -159,10 +159,9 @@ def _read_values(
                 del causes[row]
         except ValueError as error:
             causes[row] = str(error)
-    if are_fractions(listed, numbers):
-        fraction = "looks like a fraction of 1; if so, add (ratio) to the title"
-        causes |= dict.fromkeys(np.flatnonzero(numbers >= 0).tolist(), fraction)
-        numbers[:] = np.where(numbers >= 0, np.nan, numbers)
+    rows = fractions(listed, scale_of_row, numbers)
+    causes |= dict.fromkeys(rows.tolist(), "looks like a fraction of 1; if so, add (ratio) to the title")
+    numbers[rows] = np.nan
     causes = check_values(listed, scale_of_row, numbers) | causes
     return {
         row: f"{values.column.title or grid.labels[grid.sources[row]].quantity} {text} {causes[row]}"

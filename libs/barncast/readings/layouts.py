@@ -15,10 +15,13 @@ from barncast.readings.columns import distinct_rows, filled
 from barncast.readings.headers import Header
 from barncast.readings.mapping import Column, Key, Mapping
 from barncast.readings.table import Fault, Table
+from barncast.readings.titles import meaning
+from barncast.readings.units import units_of
 
 _NAMING: tuple[Key, ...] = ("farm", "house", "sensor", "device", "quantity", "unit")
 _CLOCK_ALONE = re.compile(r"\d\d?[:.]\d\d(?![./-]\d{4}|\.\d\d\s+\d)")
 _NUMBER = re.compile(r"[+-]?[\d.,]+")
+_TIME = re.compile(r"\d|(?:\D*\d){5}")  # `Mar 1, 2026` is one, and `GMT+02:00` is not
 _SAMPLE_ROWS = 20
 
 
@@ -200,12 +203,14 @@ def _row_of_units(table: Table, keys: dict[Key, int]) -> dict[int, str]:
     if not len(table.lines):
         return {}
     first = {at: column[0].as_py() for at, column in enumerate(table.columns)}
-    has_time = any(
-        character.isdigit() for key in keys if key in ("time", "date") for character in first[keys[key]]
-    )
+    has_time = any(_TIME.match(first[keys[key]]) for key in keys if key in ("time", "date"))
     has_names = any(
         folded(first[keys[key]]) for key in keys if key in ("farm", "house", "device", "quantity")
     )
-    if has_time or has_names or any(map(_NUMBER.fullmatch, first.values())):
+    has_unit = any(
+        (known := meaning(table.titles[at])) and folded(cell) in units_of(known.quantity)
+        for at, cell in first.items()
+    )
+    if has_time or (has_names and not has_unit) or any(map(_NUMBER.fullmatch, first.values())):
         return {}
     return {at: unit for at, unit in first.items() if folded(unit)}

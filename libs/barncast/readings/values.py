@@ -101,13 +101,14 @@ def read_with_unit(text: str, scale: Scale, marks: Marks) -> float | None:
     return read_number(parts["number"], marks)
 
 
-def are_fractions(scales: Sequence[Scale], values: Floats) -> bool:
-    """Whether a column of humidities runs from 0 to 1, as a spreadsheet's cells in percent do."""
-    if len(scales) != 1 or scales[0].quantity.unit != "%" or scales[0].convert != UNCHANGED:
-        return False
-    if (values > 1.05).any():
-        return False
-    return bool(2 * np.count_nonzero(values > 0.1) > np.count_nonzero(values >= 0))
+def fractions(scales: Sequence[Scale], scale_of_row: Ints, values: Floats) -> Ints:
+    """The rows of a column's humidities if they run from 0 to 1, as a spreadsheet's cells in percent do."""
+    codes = [code for code, one in enumerate(scales) if one.quantity.unit == "%" and one.convert == UNCHANGED]
+    if not codes or (len(codes) == len(scales) and (values > 1.05).any()):
+        return np.empty(0, np.int64)
+    rows = np.flatnonzero(np.isin(scale_of_row, codes) & (values >= 0))
+    own = values[rows]
+    return rows if not (own > 1.05).any() and 2 * np.count_nonzero(own > 0.1) > len(own) else rows[:0]
 
 
 def check_values(scales: Sequence[Scale], scale_of_row: Ints, values: Floats) -> Causes:
