@@ -245,6 +245,71 @@ def test_slow_heat_is_no_drift_if_the_air_dries_with_it():
     assert (probes.alarms(), probes.states("high")) == ([], ["raised"])
 
 
+@pytest.mark.parametrize(("per_h", "kind"), [(0.5, "high"), (-0.5, "low")])
+@pytest.mark.parametrize("every", [5, 15], ids=["like the others", "slower"])
+def test_slow_heat_or_cold_that_looks_like_drift_gets_through_while_it_lasts(per_h, kind, every):
+    probes = Probes(house())
+    others = {"a": probes.noisy(20.5), "c": probes.noisy(20.5)}
+    spot = probes.noisy(lambda hour: ramp(20.5, per_h, 2, 28)(hour) if hour < 36 else 20.5)
+    while probes.now < 40 * 60:
+        probes.send(probes.now, spot(probes.now / 60), sensor="b")
+        probes.run((probes.now + every - 1) / 60, **others)
+    (fault_h, *_), _ = probes.alarms()
+    (raised_h, *_), (cleared_h, *_) = probes.alarms(kind)
+    assert fault_h < raised_h < 26 < 36 < cleared_h < 37
+    raised = next(one for one in probes.records(Topic.ALERTS) if one["kind"] == kind)
+    assert raised["message"].endswith("counting a thermometer that may have drifted.")
+
+
+def test_an_alarm_that_rests_on_a_drifted_probe_hides_no_heat_in_the_whole_house():
+    probes = Probes(house())
+    rest = probes.noisy(ramp(22, 8, 30, 30.5))
+    probes.run(32, a=rest, b=probes.noisy(ramp(22, 0.5, 2)), c=rest)
+    assert probes.states("high") == ["raised", "cleared", "raised"]
+    assert 30 < probes.alarms("high")[-1][0] < 31
+
+
+@pytest.mark.parametrize("every", [1, 5, 20])
+def test_a_frozen_device_raises_one_alarm_and_all_its_quantities_leave_the_house(every):
+    probes, levels = Probes(house()), {"temperature_c": 21.0, "humidity_pct": 60.0, "co2_ppm": 900.0}
+    sound = {name: probes.noisy(level, level / 70) for name, level in levels.items()}
+    probes.run(12, every=every, a=sound, b=sound)
+    probes.run(20, every=every, a=sound, b=levels)
+    raised = probes.last_alert()
+    assert {probes.values(name, "b")[19 * 60 + 5]["quality"] for name in levels} == {"stuck"}
+    probes.run(22, every=every, a=sound, b=sound)
+    assert probes.states() == ["raised", "cleared"]
+    assert (raised["quantity"], raised["severity"]) == ("temperature_c", "major")
+
+
+def test_a_fault_that_outlasts_its_devices_alarm_gets_its_own():
+    probes = Probes(house())
+    for until_h, temperature, humidity in [(1, probes.noisy(21), 60), (2, 0, 0), (3, probes.noisy(21), 0)]:
+        probes.run(until_h, a={"temperature_c": temperature, "humidity_pct": humidity})
+    faults = [one for one in probes.records(Topic.ALERTS) if one["kind"] == "sensor_fault"]
+    assert [(one["quantity"], one["state"]) for one in faults] == [
+        ("temperature_c", "raised"),
+        ("temperature_c", "cleared"),
+        ("humidity_pct", "raised"),
+    ]
+
+
+def test_a_coarse_probe_in_a_steady_house_may_rest_for_days_but_not_for_ever():
+    probes = Probes()
+    for until_h, value in [(15, 21), (45, 21.5), (50, 21), (200, 21.5), (600, 21)]:
+        probes.run(until_h, every=60, a=value)
+    assert [(round(hour / 24), state) for hour, state, _ in probes.alarms()] == [(22, "raised")]
+
+
+def test_a_resting_probe_hides_no_heat_that_the_others_see():
+    probes = Probes(house())
+    for until_h, value in [(15, 21), (45, 21.5), (100, 21)]:
+        probes.run(until_h, every=30, a=value, b=probes.noisy(21))
+    assert probes.alarms() == []
+    probes.run(102, a=21, b=probes.noisy(25.5))
+    assert probes.states("high") == ["raised"]
+
+
 def test_of_two_probes_that_part_neither_is_blamed():
     probes = Probes()
     probes.run(40, every=10, a=probes.noisy(21), b=probes.noisy(ramp(21, 0.3, 2)))

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from barncast.alerts.events import HIGH, NOT_ESTIMATED, REPLACED, RETIRED, WITHOUT_A_SENSOR, Event, excess
+from barncast.alerts.events import (
+    DOUBTED,
+    HIGH,
+    NOT_ESTIMATED,
+    REPLACED,
+    RETIRED,
+    WITHOUT_A_SENSOR,
+    Event,
+    excess,
+)
 from barncast.arrays import Ints, Record, Records, kernel
 from barncast.quantities import TEMPERATURE
 from barncast.stream.state import blank_row
@@ -16,7 +25,8 @@ _DOUBT_MS = 3 * HOUR_MS
 BREACH = blank_row(
     time_ms=NEVER,  # of the latest measured window
     heard_ms=NEVER,  # when that came
-    value=np.nan,
+    value=np.full(2, np.nan),
+    doubted=np.zeros(2, np.int8),  # it is beyond the limit only with a drifted thermometer
     limit=np.full(2, np.nan),
     since_ms=np.full(2, NEVER),  # the first window beyond the limit
     beyond_ms=np.full(2, NEVER),  # the latest one
@@ -35,6 +45,7 @@ CHECK = np.dtype(
         ("time_ms", "i8"),
         ("sensors", "i8"),
         ("value", "f8"),
+        ("worst", "f8", 2),  # the value with the thermometers that have drifted to that side
         ("limit", "f8", 2),
         ("ended_estimate", "i8"),  # the series of an estimate that this value puts an end to, or -1
     ]
@@ -70,11 +81,12 @@ def take_value(check: Record, quantity: int, witness_ms: int, breach: Record, ev
     if check.time_ms > raise_at_ms(breach, quantity):
         _raise(check.series, quantity, breach, events)  # for all that is known, it lasted through the gap
     was_beyond = (breach.beyond_ms[0] == breach.time_ms, breach.beyond_ms[1] == breach.time_ms)
-    breach.time_ms, breach.value, breach.latest_sensors = check.time_ms, check.value, check.sensors
+    breach.time_ms, breach.latest_sensors = check.time_ms, check.sensors
     for side in range(2):
         limit = breach.limit[side] = check.limit[side]
-        beyond = excess(check.value, limit, side)
         hysteresis = _HYSTERESIS_C if quantity == TEMPERATURE else _GAS_HYSTERESIS * limit
+        _weigh_doubt(check, side, hysteresis, breach)
+        beyond = excess(breach.value[side], limit, side)
         if beyond > 0:
             dipped_long = not was_beyond[side] and check.time_ms - breach.beyond_ms[side] > 2 * _delay_ms(
                 quantity
@@ -101,6 +113,19 @@ def take_value(check: Record, quantity: int, witness_ms: int, breach: Record, ev
 def end_estimate(series: int, time_ms: int, breach: Record, events: list[Event]) -> None:
     _clear(series, HIGH, time_ms, NOT_ESTIMATED, breach, events)
     breach.since_ms[HIGH], breach.raised[HIGH] = NEVER, False
+
+
+@kernel
+def _weigh_doubt(check: Record, side: int, hysteresis: float, breach: Record) -> None:
+    """Sets the value to judge. An alarm that rests on a doubted thermometer must not hide a sure one."""
+    sure = excess(check.value, check.limit[side], side)
+    breach.value[side] = check.value if sure > 0 else check.worst[side]
+    if sure > 0 and breach.doubted[side]:
+        breach.doubted[side] = False
+        if breach.raised[side]:
+            breach.since_ms[side], breach.raised[side] = NEVER, False
+    elif sure <= (-hysteresis if breach.raised[side] else 0):
+        breach.doubted[side] = check.worst[side] != check.value
 
 
 @kernel
@@ -153,15 +178,15 @@ def _raise(series: int, quantity: int, breach: Record, events: list[Event]) -> N
     _clear(series, side, time_ms, REPLACED, breach, events)
     since_ms = breach.open_ms[side] = breach.since_ms[side]
     breach.raised[side], breach.sensors[side] = True, breach.latest_sensors
-    events.append(Event(series, side, True, time_ms, since_ms, breach.value, breach.limit[side], 0))
+    value, note = breach.value[side], DOUBTED * breach.doubted[side]
+    events.append(Event(series, side, True, time_ms, since_ms, value, breach.limit[side], note))
 
 
 @kernel
 def _clear(series: int, side: int, time_ms: int, note: int, breach: Record, events: list[Event]) -> None:
     if breach.open_ms[side] != NEVER:
-        events.append(
-            Event(series, side, False, time_ms, breach.open_ms[side], breach.value, breach.limit[side], note)
-        )
+        value, limit = breach.value[side], breach.limit[side]
+        events.append(Event(series, side, False, time_ms, breach.open_ms[side], value, limit, note))
         breach.open_ms[side] = NEVER
 
 

@@ -17,12 +17,12 @@ from barncast.alerts.breach import (
     run_timers,
     take_value,
 )
-from barncast.alerts.events import Event, no_events
+from barncast.alerts.events import HIGH, LOW, Event, no_events
 from barncast.alerts.limits import LIMITED, climate_limits
 from barncast.alerts.stage import AlertStage
-from barncast.arrays import Ints, Records, kernel
+from barncast.arrays import Floats, Ints, Records, kernel
 from barncast.farms.species import Mode
-from barncast.quantities import CODE, QUANTITIES
+from barncast.quantities import CODE, QUANTITIES, TEMPERATURE
 from barncast.stream.block import FAULTY, HEARTBEAT, Block, Quality
 from barncast.stream.clock import tick
 from barncast.stream.names import Names
@@ -53,6 +53,7 @@ class ClimateAlerts(AlertStage):
         quantity_in_frame = block.frame_of_row * len(QUANTITIES) + nodes["quantity"]
         sound = block.rows["quality"] & FAULTY == 0
         checks["sensors"] = np.bincount(quantity_in_frame[sound])[quantity_in_frame[rows]] - 1
+        checks["worst"] = _with_drifted(checks, rows, block, nodes["quantity"])
         checks["time_ms"] = frames["time_ms"]
         checks["limit"] = np.stack(climate_limits(frames, nodes["quantity"][rows]), axis=1)
         ending = (nodes["quantity"][rows] == CODE["nh3_ppm"]) | (frames["mode"] == Mode.EMPTY)
@@ -86,6 +87,26 @@ class ClimateAlerts(AlertStage):
             self._breaches.touch(changed)
         for event in events:
             yield Topic.ALERTS, self._wording.breach(event)
+
+
+def _with_drifted(checks: Records, rows: Ints, block: Block, quantities: Ints) -> Floats:
+    """For each side, the house value with the thermometers that have drifted that way.
+
+    Slow, lasting heat or cold at one site cannot be told from drift, and must get through.
+    """
+    worst = np.repeat(checks["value"][:, None], 2, axis=1)
+    drifted = np.flatnonzero((block.rows["quality"] & Quality.DRIFT != 0) & (quantities == TEMPERATURE))
+    if len(drifted):
+        check_of_frame = np.full(len(block.frames), -1)
+        of_temperature = np.flatnonzero(quantities[rows] == TEMPERATURE)
+        check_of_frame[block.frame_of_row[rows[of_temperature]]] = of_temperature
+        places = check_of_frame[block.frame_of_row[drifted]]
+        places, values = places[places >= 0], block.rows["value"][drifted[places >= 0]]
+        offsets = values - checks["value"][places]
+        for side, own in ((LOW, offsets < 0), (HIGH, offsets > 0)):
+            sensors = checks["sensors"] + np.bincount(places[own], minlength=len(checks))
+            worst[:, side] += np.bincount(places[own], offsets[own], len(checks)) / sensors
+    return worst
 
 
 @kernel

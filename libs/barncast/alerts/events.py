@@ -24,6 +24,10 @@ WITHOUT_A_SENSOR = 32
 """Cleared on the word of the sensors that remain."""
 NOT_ESTIMATED = 64
 """Cleared because a probe has taken over from the estimate, or the house is empty."""
+DOUBTED = 128
+"""Beyond the limit only if a thermometer that seems to have drifted is right."""
+WITH_ITS_DEVICE = 256
+"""Other quantities of the sensor failed at the same time."""
 
 
 class Event(NamedTuple):

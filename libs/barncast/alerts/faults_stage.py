@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from barncast.alerts.alert import Alert
-from barncast.alerts.events import LAST_THERMOMETER, RETIRED, THERMOMETER, Event, no_events
+from barncast.alerts.events import LAST_THERMOMETER, RETIRED, THERMOMETER, WITH_ITS_DEVICE, Event, no_events
 from barncast.alerts.stage import AlertStage
 from barncast.arrays import Bools, Ints, Record, Records, kernel
 from barncast.quantities import TEMPERATURE
@@ -14,11 +14,13 @@ from barncast.stream.clock import tick
 from barncast.stream.names import Names
 from barncast.stream.stage import Topic
 from barncast.stream.state import Table, blank_row
-from barncast.times import DAY_MS, FOREVER, MINUTE_MS, NEVER
+from barncast.times import DAY_MS, FOREVER, HOUR_MS, MINUTE_MS, NEVER
 
 _DELAY_MS = 10 * MINUTE_MS
 _PROOF_MS = 15 * MINUTE_MS
 """For how long a sensor must be sound again. Each relapse within a day makes it eight times as long."""
+_TOGETHER_MS = HOUR_MS
+"""Faults of one sensor that begin so close together have one cause."""
 _BRIDGED = int(Quality.BRIDGED)
 
 FAULT = blank_row(
@@ -97,11 +99,11 @@ def _watch(
                 if not is_faulty:
                     _take_sound(series, time_ms, row.value, fault, events)
                 elif _is_due(time_ms, fault):
-                    fault.note = _thermometers(row, rows[first:last], nodes)
-                    cause, note = row.quality + 0, fault.note + 0
-                    events.append(
-                        Event(series, cause, True, time_ms, fault.since_ms, row.value, np.nan, note)
-                    )
+                    is_covered, note = _company(series, nodes, order, faults)
+                    if not is_covered:
+                        _raise(
+                            row, time_ms, note + _thermometers(row, rows[first:last], nodes), fault, events
+                        )
                 next_due_ms = min(next_due_ms, sites[series].retired_ms)
         start = end
         if index == len(marks):
@@ -144,15 +146,39 @@ def _take_sound(series: int, time_ms: int, value: float, fault: Record, events: 
 
 @kernel
 def _is_due(time_ms: int, fault: Record) -> bool:
-    """Notes a faulty window, and returns whether it raises the alarm."""
+    """Notes a faulty window, and returns whether an alarm is due."""
     fault.sound_ms = NEVER
     if fault.since_ms == NEVER:
         fault.since_ms = time_ms
-    if fault.raised or time_ms - fault.since_ms < _DELAY_MS:
-        return False
+    return bool(not fault.raised and time_ms - fault.since_ms >= _DELAY_MS)
+
+
+@kernel
+def _company(series: int, nodes: Records, order: Records, faults: Records) -> tuple[bool, int]:
+    """Whether the alarm of a quantity that failed with this one stands in for it, and the flag if any did.
+
+    Nothing stands in for a thermometer, whose alarm is the gravest.
+    """
+    sensor, is_covered, note = order[nodes[series].parent], False, 0
+    for place in range(sensor.rank, sensor.end):
+        other = order[place].id
+        if other != series and abs(faults[other].since_ms - faults[series].since_ms) <= _TOGETHER_MS:
+            if faults[other].raised:  # only if it said so
+                is_covered |= faults[other].note & WITH_ITS_DEVICE != 0
+            else:
+                is_covered |= nodes[other].quantity == TEMPERATURE
+            note = WITH_ITS_DEVICE
+    return is_covered and nodes[series].quantity != TEMPERATURE, note
+
+
+@kernel
+def _raise(row: Record, time_ms: int, note: int, fault: Record, events: list[Event]) -> None:
     is_relapse = time_ms - fault.cleared_ms < DAY_MS
     fault.raised, fault.proof_ms = True, min(8 * fault.proof_ms, DAY_MS) if is_relapse else _PROOF_MS
-    return True
+    fault.note = note
+    events.append(
+        Event(row.series + 0, row.quality & FAULTY, True, time_ms, fault.since_ms, row.value, np.nan, note)
+    )
 
 
 @kernel

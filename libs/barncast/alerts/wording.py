@@ -8,12 +8,14 @@ from zoneinfo import ZoneInfo
 from barncast.alerts.alert import Alert, Kind, Severity
 from barncast.alerts.events import (
     BEHIND,
+    DOUBTED,
     HIGH,
     LAST_THERMOMETER,
     NOT_ESTIMATED,
     REPLACED,
     RETIRED,
     THERMOMETER,
+    WITH_ITS_DEVICE,
     WITHOUT_A_SENSOR,
     Event,
 )
@@ -85,6 +87,10 @@ class Wording:
         if event.raised:
             text = f"{what} {_SYMPTOMS[Quality(event.cause)].format(amount)}, "
             text += f"and has been left out since {self._since(event)}; check or replace it"
+            if event.cause == Quality.DRIFT:
+                text += ", and check the air there, as it may be right"
+            if event.note & WITH_ITS_DEVICE:
+                text += ". Other readings of this sensor failed with it"
             if event.note & LAST_THERMOMETER:
                 text += ". The house has no other thermometer"
         else:
@@ -101,6 +107,8 @@ class Wording:
         if event.raised:
             too = ("hot" if above else "cold") if name == "temperature_c" else f"much {quantity.label}"
             text = f"too {too}: {value} against {limit}, since {self._since(event)}"
+            if event.note & DOUBTED:
+                text += ", counting a thermometer that may have drifted"
         elif math.isinf(event.limit):
             text = f"{quantity.label} is {value}, and the {limit_name} no longer applies"
         else:

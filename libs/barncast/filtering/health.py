@@ -8,15 +8,18 @@ from barncast.filtering.neighbours import Probes, consensus
 from barncast.filtering.stillness import (
     forgive,
     has_moved,
+    is_overdue,
     note_window,
     patience_h,
     still_fault,
     without_zeros,
 )
 from barncast.stream.block import Quality
+from barncast.times import HOUR_MS
 
-_SPIKE, _PINNED, _ZERO, _DRIFT = (
+_SPIKE, _STUCK, _PINNED, _ZERO, _DRIFT = (
     int(Quality.SPIKE),
+    int(Quality.STUCK),
     int(Quality.PINNED),
     int(Quality.ZERO),
     int(Quality.DRIFT),
@@ -24,6 +27,7 @@ _SPIKE, _PINNED, _ZERO, _DRIFT = (
 _CONTRADICTED = 0.25
 """The share of its patience that a probe keeps when the others move without it."""
 _MOVED = 0.5  # of the allowed drift
+_TOGETHER_H = 0.5
 
 
 @kernel
@@ -68,12 +72,28 @@ def follow(
 @kernel
 def may_be_stuck(track: Record, temper: Record) -> bool:
     """Spares most windows the look at their neighbours."""
-    return bool(track.held_h > 0 and track.held_h >= _CONTRADICTED * patience_h(track, temper))
+    return bool(track.held_h >= _TOGETHER_H and patience_h(track, temper) != math.inf)
 
 
 @kernel
 def judge_stillness(series: int, temper: Record, time_ms: int, probes: Probes) -> None:
     track = probes.tracks[series]
-    offset = track.held - consensus(series, track.held, time_ms, probes)[0]
-    if track.held_h >= patience_h(track, temper) or abs(offset - track.offset) > _MOVED * temper.drift_down:
+    is_faulty = is_overdue(track, temper) or _froze_with_its_device(series, probes)
+    if not is_faulty and track.held_h >= _CONTRADICTED * patience_h(track, temper):
+        offset = track.held - consensus(series, track.held, time_ms, probes)[0]
+        is_faulty = abs(offset - track.offset) > _MOVED * temper.drift_down
+    if is_faulty:
         track.fault = still_fault(track, temper)
+
+
+@kernel
+def _froze_with_its_device(series: int, probes: Probes) -> bool:
+    """Whether it stopped, against its habit, when another of the sensor's quantities got stuck."""
+    track, sensor = probes.tracks[series], probes.order[probes.nodes[series].parent]
+    if track.held_h > track.longest_h:
+        for place in range(sensor.rank, sensor.end):
+            other = probes.tracks[probes.order[place].id]
+            apart_h = abs(other.held_h - track.held_h)
+            if other.fault == _STUCK and apart_h <= _TOGETHER_H + track.interval_ms / HOUR_MS:
+                return True
+    return False

@@ -66,14 +66,14 @@ def filter_series(
                     if is_news and hour != track.compared_hour and temper.drift_down != np.inf:
                         track.compared_hour = hour
                         compare(series, temper, time_ms, probes)
-            elif is_current(track, time_ms) and not track.fault and time_ms <= sites[series].retired_ms:
+            elif is_current(track, time_ms) and not _is_dead(track) and time_ms <= sites[series].retired_ms:
                 row.quality, row.measured, row.trusted, row.last = _BRIDGED, np.nan, np.nan, np.nan
             else:
                 continue
             row.frame, row.series, row.value = index, series, kalman.level
             if track.fault:
-                row.quality, row.trusted, row.last = track.fault, np.nan, np.nan
-                row.value = track.held if track.was_sound else row.measured
+                row.quality, row.trusted, row.last = track.fault | row.quality & _BRIDGED, np.nan, np.nan
+                row.value = track.held if track.was_sound or row.quality & _BRIDGED else row.measured
             used += 1
         if not (np.isnan(frame.outdoor_temperature_c) and np.isnan(frame.outdoor_humidity_pct)):
             blank_faulty_weather(frame, probes)
@@ -82,7 +82,7 @@ def filter_series(
 
 @kernel
 def _is_dead(track: Record) -> bool:
-    """A drifting probe is still filtered, so that its return shows."""
+    """A drifting probe is still filtered and bridged: it may return, or have been right all along."""
     return bool(track.fault != 0 and track.fault != _DRIFT)
 
 

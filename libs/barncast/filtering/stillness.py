@@ -18,6 +18,10 @@ _HABITS, _CALM_HABITS = 3.0, 12.0  # times its longest repetition
 _FADING_H = 240.0
 _FIRST_H, _FIRST_CHANGES = 24.0, 6.0  # the doubt that a new probe gets, and the changes that halve it
 _COARSENING = 1.01  # for each change, so that one odd reading does not set the resolution for good
+_COARSE = 2.0  # times a calm house's change
+_RESTING_H, _STILL_RESTING_H = 24.0, 8.0
+"""A coarse probe whose habit reaches the first sees no day or night, until it fades to the second."""
+_LONGEST_REST_H = 14 * 24.0
 _LEAP = 5.0  # times a trace, and times the resolution
 
 
@@ -35,6 +39,8 @@ def note_window(track: Record, temper: Record, window: Record, gap_h: float, is_
             track.longest_h = max(track.longest_h, track.held_h)
         track.resolution = min(track.resolution * _COARSENING, change)
         track.leap, track.changes = change, track.changes + 1
+        is_coarse = track.resolution > _COARSE * temper.calm
+        track.rests = is_coarse and track.longest_h >= (_STILL_RESTING_H if track.rests else _RESTING_H)
     track.held, track.held_h = window.last, 0
 
 
@@ -61,6 +67,13 @@ def patience_h(track: Record, temper: Record) -> float:
         _LEAST_READINGS * track.interval_ms / HOUR_MS,
     )
     return float(min(hours, _MOST_H) if temper.restless else hours)
+
+
+@kernel
+def is_overdue(track: Record, temper: Record) -> bool:
+    """Whether its standstill alone condemns it."""
+    is_resting = track.rests and temper.trace < track.held < temper.top and track.held_h < _LONGEST_REST_H
+    return bool(track.held_h >= patience_h(track, temper) and not is_resting)
 
 
 @kernel

@@ -24,6 +24,7 @@ TRACK = blank_row(
     longest_h=np.float32(0),  # its longest repetition, fading with time
     resolution=np.float32(np.inf),
     changes=np.float32(0),
+    rests=False,  # it is too coarse to see this house's days and nights
     # Its place among its neighbours, as last compared.
     compared_hour=np.int32(0),
     neighbours=np.int16(0),
@@ -42,6 +43,6 @@ def is_current(track: Record, time_ms: int) -> bool:
 @kernel
 def forget_probe(track: Record) -> None:
     """A new probe at the site has its own habits and its own bias."""
-    track.fault, track.was_zero, track.was_sound = 0, False, False
+    track.fault, track.was_zero, track.was_sound, track.rests = 0, False, False, False
     track.held_h, track.longest_h, track.resolution, track.changes = 0, 0, np.inf, 0
     track.offset, track.creep, track.astray_h = np.nan, 0, 0
