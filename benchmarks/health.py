@@ -73,6 +73,8 @@ def try_failures(kind: FailureKind, seed: int) -> list[bool]:
             for quantity in ("",) if kind is FailureKind.DEAD else ("temperature_c", "humidity_pct"):
                 own = [one.time_ms for one in alerts if is_about(one, failure) and one.quantity == quantity]
                 false += len(own[1:])
+                # Quantities that fail together share an alarm.
+                own += [one.time_ms for one in alerts if is_about(one, failure) and "with it" in one.message]
                 hours.setdefault(quantity, []).append((min(own, default=np.inf) - failure.start_ms) / HOUR_MS)
     met = [at_most(f"{kind}: needless faults in {FARMS * len(SPECIES)} failures", false, 0, "alarms")]
     for quantity, found in hours.items():

@@ -1,6 +1,7 @@
 import asyncio
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,6 +22,8 @@ from barncast_services.installation import Installation
 from barncast_services.jobs import Job, Quarantine
 from processes import barncast, wait_until
 from timelines import START_MS, Timeline
+
+MAPPINGS = Path(__file__).parents[2] / "examples/mappings"
 
 
 def daily_cycle(time_ms):
@@ -86,7 +89,12 @@ def test_an_import_warms_the_forecaster_pages_nobody_and_can_be_repeated(install
         forecasts = outputs[Topic.FORECASTS][-1]
         return abs(forecasts.bands[-1, 1, 10] - daily_cycle(forecasts.origin_ms[-1] + 6 * HOUR_MS))
 
-    assert error_in_six_hours(once) < 0.5 < 2 < error_in_six_hours(cold)
+    watched = Timeline()
+    watched.down(-6 * 1440)
+    watched.live(*map(with_a_fan_failure, range(START_MS - 6 * DAY_MS, START_MS, STEP_MS)))
+    _, watching = live_outputs(watched.log[1:])
+    assert error_in_six_hours(once) == pytest.approx(error_in_six_hours(watching), abs=0.05)
+    assert error_in_six_hours(once) < error_in_six_hours(cold) / 2
     assert np.array_equal(once[Topic.FORECASTS][-1].bands, twice[Topic.FORECASTS][-1].bands)
     assert twice[Topic.ALERTS] == twice[Topic.DEAD_LETTERS] == []
     assert len(history_of(installation).readings()) == 1728
@@ -121,6 +129,28 @@ def test_head_counts_are_all_kept_and_the_latest_are_live(tmp_path, shared):
     assert "of which 0 are" not in first[1]
     live = {change.farm.id: change for change in within(installation, lambda log: log.farms())}["pig-5"]
     assert (live.counts, live.version) == (counts[-10:], 1)
+
+
+def test_a_planned_count_is_left_out_and_cannot_vouch_for_an_empty_house(tmp_path):
+    installation, path = Installation(tmp_path / "data"), tmp_path / "stock.csv"
+    path.write_text(f"time,house,animals\n{iso(START_MS - HOUR_MS)},h1,0\n{iso(START_MS + HOUR_MS)},h1,300\n")
+    assert "Left out: 1 head counts that lie in the future." in imported(installation, path)
+    (live,) = within(installation, lambda log: log.farms())
+    assert [count.animals for count in live.counts] == [0]
+
+
+def test_every_export_imports_with_its_mapping(tmp_path, shared):
+    for mapping, count in [("controller", "5,760"), ("analyser", "4,734"), ("hobo-logger", "1,310")]:
+        files = sorted(shared.glob(f"data/exports/{mapping}*"))
+        job = ImportJob(files, FileOptions(mapping=MAPPINGS / f"{mapping}.toml"), (), False, START_MS)
+        readings, _, *notes = within(Installation(tmp_path), job.run)
+        assert (readings, notes) == (f"Readings: {count}, of which {count} are new or changed.", [])
+    with closing(sqlite3.connect(tmp_path / "barncast.sqlite")) as database:
+        query = "SELECT measured FROM climate WHERE house = ? AND quantity = ? ORDER BY time_ms"
+        temperatures = database.execute(query, ["pig-5", "temperature_c"]).fetchall()
+        assert (temperatures[0], len(temperatures)) == ((20.94,), 2 * 288 + 1310)
+        assert max(database.execute(query, ["pig-6", "nh3_ppm"])) == pytest.approx((7.2418,), abs=1e-4)
+        assert database.execute("SELECT * FROM alarms").fetchall() == []
 
 
 def test_nothing_changes_if_nothing_is_usable(tmp_path, config):

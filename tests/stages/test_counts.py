@@ -63,18 +63,29 @@ def test_animals_outside_a_listed_batch_are_of_unknown_age(batches):
     ]
 
 
-@pytest.mark.parametrize(("batches", "after"), [([], "unknown"), ([BATCH], "stocked")])
-def test_a_count_of_none_runs_out(batches, after):
-    assert [row[0] for row in context(batches, [(0, 0)], 14 * DAY - 1, 14 * DAY)] == ["empty", after]
+def test_a_count_of_none_holds_in_hindsight_and_runs_out():
+    rows = context([], [(0, 0), (30 * DAY, 300)], 14 * DAY - 1, 14 * DAY)
+    assert [row[0] for row in rows] == ["empty", "unknown"]
 
 
-def test_a_count_of_none_on_the_morning_of_a_placement_holds_for_that_day_only():
-    rows = context([BATCH | {"placed": "2026-03-31"}], [(0, 0)], MIDNIGHT - 1, MIDNIGHT)
-    assert [row[0] for row in rows] == ["empty", "stocked"]
+@pytest.mark.parametrize(
+    ("the_house", "counts"),
+    [
+        (house(), [(0, 0)]),
+        (house(), [(-DAY, 29_000), (0, 0), (DAY, 28_900)]),
+        (house(placed="2026-03-31"), [(0, 0)]),
+        (house() | {"batches": []}, [(-9 * DAY, 29_000), (-3 * DAY, 0)]),
+    ],
+    ids=["within a batch", "mistyped", "the morning of a placement", "restocked since the last import"],
+)
+def test_a_count_of_none_switches_off_no_alarm_where_there_may_be_animals(the_house, counts):
+    timeline = Timeline(the_house, counts=counted(*counts))
+    timeline.live(45, 45, 45, 45, None)
+    assert timeline.alerts("emergency", "high") == [(5, "emergency", "raised"), (15, "high", "raised")]
 
 
 def test_counts_reach_the_windows_and_the_emergency_rule():
-    timeline = Timeline(house(), counts=counted((0, 0), (12, 29_000, 2.1)))
+    timeline = Timeline(house() | {"batches": []}, counts=counted((0, 0), (12, 29_000, 2.1)))
     timeline.live(45, 45, 45, 45, None)
     last = timeline.records(Topic.DERIVED, "values")[-1]
     assert (last["animals"], last["weight_kg"]) == (29_000, 2.1)

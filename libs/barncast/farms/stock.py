@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 from barncast.farms.config import AnimalBatch, StockCount
 from barncast.times import DAY_MS, LATEST_MS, SECOND_MS
 
-_EMPTY_MS = 14 * DAY_MS
-"""An empty house has no heat alarms, so a count of 0 that nobody follows up must run out."""
+EMPTY_MS = 14 * DAY_MS
+"""After a longer break, animals may have come that nobody counted."""
 
 
 class Counted(NamedTuple):
@@ -24,9 +24,12 @@ class Counted(NamedTuple):
 def counted_spans(
     counts: Sequence[StockCount], batches: Sequence[AnimalBatch], zone: ZoneInfo
 ) -> Iterator[Counted]:
-    """In time order. Of two counts with the same time, the one listed later holds."""
-    placements = {batch.placed for batch in batches}
-    turns_ms = [_day_ms(day, zone)[0] for day in placements]
+    """In time order. Of two counts with the same time, the one listed later holds.
+
+    An empty house has no heat alarms. So a count of 0 never overrules the list of batches, and holds only
+    in hindsight, once a later count has followed it.
+    """
+    turns_ms = [_day_ms(batch.placed, zone)[0] for batch in batches]
     turns_ms += [_day_ms(batch.ended, zone)[1] for batch in batches if batch.ended]
     turns_ms = sorted([*turns_ms, LATEST_MS])
     by_time = {count.time_ms: count for count in counts if 0 <= count.time_ms < LATEST_MS}
@@ -39,11 +42,10 @@ def counted_spans(
             weight_kg, last_turn_ms = nan, turn_ms  # other animals were weighed
         if count.animals:
             weight_kg = count.weight_kg or weight_kg
+        elif batches or next_ms == LATEST_MS:
+            continue
         else:
-            end_ms = min(end_ms, start_ms + _EMPTY_MS)
-            day = datetime.fromtimestamp(start_ms // SECOND_MS, zone).date()
-            if day in placements:  # counted before the animals came
-                end_ms = min(end_ms, _day_ms(day, zone)[1])
+            end_ms = min(end_ms, start_ms + EMPTY_MS)
         yield Counted(start_ms, end_ms, count.animals, weight_kg)
 
 

@@ -13,6 +13,7 @@ from barncast.arrays import Records
 from barncast.errors import InputError
 from barncast.farms.config import Farm
 from barncast.farms.directory import Directory
+from barncast.farms.stock import EMPTY_MS
 from barncast.readings.checks import MAX_CLOCK_SKEW_MS
 from barncast.readings.files import FileOptions, read_files
 from barncast.readings.live.unassigned import claim
@@ -54,29 +55,37 @@ class ImportJob:
         if is_future.any():
             notes.append(f"Left out: {is_future.sum():,} readings that lie in the future.")
             readings = readings.compress(~is_future)
+        # A planned count would vouch for a 0 before it, and so switch off today's heat alarms.
+        counts = {
+            farm: past
+            for farm, own in contents.counts.items()
+            if (past := tuple(count for count in own if count.time_ms <= self.now_ms))
+        }
+        counted_ms = [count.time_ms for own in counts.values() for count in own]
+        if planned := sum(map(len, contents.counts.values())) - len(counted_ms):
+            notes.append(f"Left out: {planned:,} head counts that lie in the future.")
         if causes:
             notes += [f"Rejected: {len(causes):,}. `barncast replay` lists all those of files."]
             notes += [f"  {cause}" for cause in causes[:_LISTED_CAUSES]]
-        if not (len(readings) or contents.counts):
+        if not (len(readings) or counts):
             raise InputError(" ".join(["there is nothing to import.", *notes[:3]]))
 
         if self.farms:
             await publish_farms(log, self.farms, self.now_ms)
-        counted_ms = [count.time_ms for counts in contents.counts.values() for count in counts]
-        # A count holds until the next, so it can change every later window.
-        first_ms = min(readings["time_ms"].min(initial=FOREVER), *counted_ms, FOREVER)
+        # A count can change every later window, and those since a 0 before it.
+        first_ms = min(readings["time_ms"].min(initial=FOREVER), min(counted_ms, default=FOREVER) - EMPTY_MS)
         last_ms = FOREVER if counted_ms else readings["time_ms"].max() + STEP_MS
         console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task("Importing", total=1)
             keep = partial(_keep, log, names, range(first_ms, last_ms + 1))
             job = Import(log, names, self.now_ms, keep, lambda share: progress.update(task, completed=share))
-            await job.add(readings, contents.counts)
+            await job.add(readings, counts)
         return [
             f"Readings: {len(readings):,}, of which {job.new_readings:,} are new or changed.",
             *[f"Head counts: {len(counted_ms):,}, of which {job.new_counts:,} are new or changed."]
             * bool(counted_ms),
-            f"Houses whose forecaster has learnt from this history: {len(job.warmed):,}.",
+            f"Houses whose forecaster has learnt from their farm's history: {len(job.warmed):,}.",
             *notes,
         ]
 
