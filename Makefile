@@ -1,5 +1,6 @@
 PYTHON ?= python3
 KAFKA_PORT ?= 9092
+TEST_PROCESSES ?= 3
 BIN := .venv/bin
 
 # Packages are installed uncompiled, which is quicker. Without a cache, each start would compile them anew.
@@ -11,7 +12,7 @@ demo: setup
 	$(BIN)/barncast demo
 
 test: dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadfile
 
 lint: dev
 	$(BIN)/ruff check .

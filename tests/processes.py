@@ -13,12 +13,9 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import pytest
 
+from rigs.brokers import fetch_kafka, free_port
+
 BARNCAST = (sys.executable, "-m", "barncast_services")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def wait_until(condition, deadline_s=120):
@@ -76,6 +73,7 @@ def require(present, reason):
 
 def require_kafka():
     require(shutil.which("java") and shutil.which("mvn"), "Kafka needs java and mvn on the PATH")
+    fetch_kafka()
 
 
 @contextmanager

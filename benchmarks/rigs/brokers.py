@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from aiokafka.errors import KafkaError
+from filelock import FileLock
 
 from barncast.errors import InputError
 from barncast_services.kafka.broker import Broker
@@ -36,6 +37,12 @@ log.cleaner.dedupe.buffer.size=8388608
 """
 
 
+def fetch_kafka() -> None:
+    """Before any broker starts, or each would fetch the jars at once."""
+    with FileLock(_SCRIPT.parents[2] / ".kafka" / "lock"):
+        subprocess.run([_SCRIPT.with_name("fetch.sh")], check=True)
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
@@ -53,6 +60,7 @@ async def until(condition: Callable[[], Awaitable[Any]], what: str, deadline_s: 
 class Brokers:
     def __init__(self, folder: Path, count: int) -> None:
         self.count, self._folder = count, folder
+        fetch_kafka()
         self._ports = [(free_port(), free_port()) for _ in range(count)]
         self._running: dict[int, subprocess.Popen[bytes]] = {}
         self.broker = Broker(",".join(f"127.0.0.1:{port}" for port, _ in self._ports))
@@ -72,7 +80,6 @@ class Brokers:
         """Starts those that are down, and waits until every partition has all its replicas."""
         for node in set(range(self.count)) - self._running.keys():
             self._launch(node)
-            await until(self._has_jars, "Kafka's jars", 600)  # or each broker would fetch them
         await until(self._is_whole, "the brokers")
 
     def kill(self, *nodes: int) -> None:
@@ -97,9 +104,6 @@ class Brokers:
                 stdout=log,
                 stderr=log,
             )
-
-    async def _has_jars(self) -> bool:
-        return (_SCRIPT.parents[2] / ".kafka/jars/.complete").exists()
 
     async def _is_whole(self) -> bool:
         """Each broker is asked, since one that has not noticed a death still lists the dead."""

@@ -16,13 +16,7 @@ command -v java >/dev/null || fail "Kafka needs Java 17 or later, and java is no
 if (exec 3<>"/dev/tcp/127.0.0.1/$port") 2>/dev/null; then
   fail "Port $port is in use. Choose another: make kafka KAFKA_PORT=19092"
 fi
-if [ ! "$jars/.complete" -nt "$here/pom.xml" ]; then
-  command -v mvn >/dev/null || fail "Maven fetches Kafka's jars, and mvn is not on the PATH."
-  echo "Fetching Kafka from Maven Central"
-  rm -rf "$jars"
-  mvn --quiet --batch-mode --file "$here/pom.xml" dependency:copy-dependencies -DoutputDirectory="$jars"
-  touch "$jars/.complete"
-fi
+"$here/fetch.sh"
 
 # Any free port will do for the controller, so that brokers on neighbouring ports do not collide.
 controller=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
