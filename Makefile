@@ -31,6 +31,13 @@ bench-stream: .venv-peers/.dependencies
 	.venv-peers/bin/pip install --quiet --no-compile --requirement $<
 	touch $@
 
+bench-fuzz: .venv/.fuzzer
+
+# Not among the tools for development, since on most systems but Linux it has to be compiled with Clang.
+.venv/.fuzzer: benchmarks/fuzz.lock .venv/.dependencies
+	$(BIN)/pip install --quiet --no-compile --requirement $<
+	touch $@
+
 faults: bench-faults
 
 kafka:
@@ -66,3 +73,4 @@ lock:
 	$(COMPILE) --extra dev --output-file requirements-dev.lock pyproject.toml
 	$(COMPILE) --constraint requirements-dev.lock --output-file requirements.lock pyproject.toml
 	$(COMPILE) --output-file benchmarks/streams/peers.lock benchmarks/streams/peers.in
+	echo atheris | $(COMPILE) --output-file benchmarks/fuzz.lock -

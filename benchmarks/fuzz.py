@@ -2,8 +2,8 @@
 
     python benchmarks/fuzz.py [FORMAT...] [--seconds 600]
 
-It needs atheris. A crash, an input that takes over 10 s, or more than 1 GB of memory fails the run, and the
-input is left in the current folder.
+`make bench-fuzz` installs atheris first. A crash, an input that takes over 10 s, or more than 1 GB of memory
+fails the run, and the input is left in the current folder.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from typing import Any
 
 import atheris
 
-with atheris.instrument_imports(include=["barncast.readings", "barncast.farms"]):
+with atheris.instrument_imports(include=["barncast.readings", "barncast.farms", "barncast.units"]):
     from barncast.errors import InputError
     from barncast.farms.directory import Directory
     from barncast.quantities import CODE, QUANTITIES
