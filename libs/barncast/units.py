@@ -37,13 +37,17 @@ class Conversion(NamedTuple):
 
 UNCHANGED = Conversion()
 
-_PUNCTUATION = re.compile(r"[\s_\-./()\[\]°º˚^\ufeff]")
+_PUNCTUATION = re.compile(r"[\s_\-./()\[\]°^\ufeff]")
+_DEGREES = re.compile("[º˚]")
+_ZERO_TENTHS = re.compile(r"(pm[\s_\-]?10?)[._\-,]0(?![\d.,])")
+"""Without its point, PM1.0 would read as PM10."""
 _MULTIPLE = re.compile(r"\s*(0[.,]0{0,5}1|10{1,6})\s+(\S.*)")
 
 
 def folded(title: str) -> str:
     """Drops what differs between spellings of one title, such as `PM2.5 (µg/m³)` and `pm25_ugm3`."""
-    plain = _PUNCTUATION.sub("", unicodedata.normalize("NFKC", _PUNCTUATION.sub("", title)).lower())
+    plain = unicodedata.normalize("NFKC", _DEGREES.sub("", title)).lower()
+    plain = _PUNCTUATION.sub("", _ZERO_TENTHS.sub(r"\1", plain) if "pm" in plain else plain)
     return plain.replace("%", "pct").replace("\N{GREEK SMALL LETTER MU}", "u")
 
 

@@ -12,6 +12,7 @@ from influxdb_client.rest import ApiException
 
 from barncast.farms.tokens import digest_of
 from barncast.readings.live.formats import FORMATS
+from barncast.stream.stage import Topic
 from barncast_services.embedded.database import open_database
 from barncast_services.embedded.log import SqliteLog
 from barncast_services.ingest.limits import MAX_BODY_BYTES, Allowances
@@ -168,6 +169,57 @@ async def test_a_farm_that_sends_too_fast_is_told_to_wait_and_others_are_not(ser
     assert (set(statuses[:-1]), statuses[-1]) == ({200}, 429)
     assert 0 < int(reply.headers["Retry-After"]) <= 17
     assert (await server.public.post("/write", content=LINE, headers=bearer(south))).status_code == 204
+
+
+async def test_large_bodies_are_counted_before_they_come_and_keep_no_small_one_out(server):
+    async def announce(secret):
+        """The server asks for the body once it has made room for it."""
+        reader, writer = await asyncio.open_connection("127.0.0.1", server.public.base_url.port)
+        writers.append(writer)
+        writer.write(
+            f"POST /v1/readings HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {secret}\r\n"
+            f"Content-Length: {MAX_BODY_BYTES}\r\nExpect: 100-continue\r\n\r\n".encode()
+        )
+        head = await reader.readuntil(b"\r\n\r\n")
+        return int(head.split()[1]), b"retry-after" in head.lower()
+
+    async def post(body, **headers):
+        return (await server.public.post("/write", content=body, headers=bearer(west) | headers)).status_code
+
+    async def is_taken():
+        return await post(large) == 204
+
+    north, south, west = [await server.add_token(name) for name in ("north", "south", "west")]
+    writers, large = [], LINE.ljust(2**20)
+    try:
+        assert [await announce(north) for _ in range(5)] == [(100, False)] * 4 + [(503, True)]
+        assert await is_taken()
+        assert [await announce(south) for _ in range(4)] == [(100, False)] * 4
+        assert await announce(west) == (503, True)
+        assert await post(gzip.compress(large), **{"Content-Encoding": "gzip"}) == 503
+        assert await post(LINE) == 204
+    finally:
+        for writer in writers:
+            writer.close()
+    await eventually(is_taken)
+
+
+async def test_many_dead_letters_are_all_stored_but_in_several_writes(server, monkeypatch):
+    append, sizes = server.log.append, []
+
+    async def counted(writes):
+        sizes.append(len(writes.get(Topic.DEAD_LETTERS, ())))
+        await append(writes)
+
+    monkeypatch.setattr(server.log, "append", counted)
+    body = "\n".join(f"m,device=d{at} temp=20" for at in range(2500))
+    assert (await server.local.post("/v1/influx", content=body)).json()["unassigned"] == 2500
+    assert (len(await server.letters()), max(sizes)) == (2500, 1000)
+
+
+async def test_senml_takes_its_house_from_the_address(server):
+    await server.local.post("/v1/senml?house=n2", json=[{"bn": "t1:", "n": "temp", "v": 20}])
+    assert await server.readings() == [("north/n2/t1", 20)]
 
 
 async def test_the_oldest_influx_route_says_503_for_too_fast_since_telegraf_drops_on_429(server, monkeypatch):

@@ -185,6 +185,7 @@ async def test_tls_and_a_password(mosquitto, brokers, ingest, tmp_path, monkeypa
         ("mqtt://127.0.0.1", '{ format = "xml", farm = "f" }', "", "is not one of"),
         ("mqtt://127.0.0.1", '{ format = "senml", farm = "f" }', "", "needs `topic`"),
         ("mqtt://127.0.0.1", '{ format = "senml", farm = "f", topic = "a/#/b" }', "", "is not a topic"),
+        ("mqtt://127.0.0.1", '{ format = "influx", farm = "f", topic = "{house}" }', "", "takes no device"),
         ("mqtt://127.0.0.1", FLAT, 'username = "me"\npassword_env = "s3cret"', "is not set"),
         ("mqtts://127.0.0.1", FLAT, f'ca_file = "{__file__}"', "not an unencrypted PEM"),
     ],

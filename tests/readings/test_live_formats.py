@@ -156,6 +156,20 @@ def test_fields_that_are_no_quantity_are_noted_once_a_day():
     assert [value for _, _, value in outcomes[1].readings] == [20, 60, 0]
 
 
+def test_a_flood_of_unknown_fields_is_noted_over_several_bodies():
+    gateway, body = Gateway(PROBE), {f"x{at}": 1 for at in range(1500)}
+    assert [len(gateway.send("thingsboard", body, device="a").letters) for _ in range(3)] == [1000, 500, 0]
+
+
+@pytest.mark.parametrize(
+    "values", [({"mains_power": True}, {"mains_power": False}), ({"temp": "20"}, {"temp": "35"})]
+)
+def test_a_device_that_restarts_its_counter_is_not_taken_to_repeat_itself(values):
+    gateway = Gateway(PROBE)
+    bodies = [body_of("chirpstack", fields, T + at * 1000) for at, fields in enumerate(values)]
+    assert [gateway.send("chirpstack", body).readings[0][1] for body in bodies] == [T, T + 1000]
+
+
 @pytest.mark.parametrize("counter", [{}, {"fCnt": 7}])
 def test_an_uplink_that_is_sent_again_keeps_its_first_time(counter):
     gateway = Gateway(PROBE)
@@ -232,14 +246,34 @@ def test_two_sensors_of_one_device_stay_apart():
 
 
 @pytest.mark.parametrize(
+    ("tags", "sensor"),
+    [
+        ({"location": "east", "host": "pi"}, "east"),
+        ({"slave_id": "2", "name": "hub"}, "hub/2"),
+        ({"location": "east", "device": "d"}, "d"),
+        ({"host": "pi"}, ""),
+    ],
+)
+def test_with_no_tag_for_the_sensor_the_others_name_it(tags, sensor):
+    tags = tags | {"house": "n1"}
+    line = f"m,{','.join(map('='.join, tags.items()))} temp=20"
+    batch = {"metrics": [{"name": "m", "tags": tags, "fields": {"temp": 20}}]}
+    for outcome in (send("influx", line), send("telegraf", batch)):
+        assert outcome.readings == [(("north", "n1", sensor, "temperature_c"), NOW_MS, 20)]
+
+
+@pytest.mark.parametrize(
     ("format_name", "body"),
     [
+        ("influx", b"".join(b"m,device=%d t=1\n" % at for at in range(100_001))),
+        ("thingsboard", {f"x{at}": 1 for at in range(100_001)}),
+        ("thingsboard-gateway", {str(at): dict.fromkeys(map(str, range(320)), 1) for at in range(320)}),
         ("influx", b"\n" * 500_001 + b"m t=1"),
         ("influx", b"m " + b"t=1," * 500_001),
         ("influx", b"m" + b"," * 3_000_001),
         ("thingsboard", b'{"a": [' + b"0," * 500_001 + b"0]}"),
     ],
-    ids=["lines", "fields", "separators", "nested values"],
+    ids=["devices", "names", "series", "lines", "fields", "separators", "nested values"],
 )
 def test_a_body_with_too_much_in_it_is_refused(format_name, body):
     with pytest.raises(TooLargeError):

@@ -39,6 +39,11 @@ def parse(body, now_ms=NOW_MS):
             ("h1", "h1", "a", "temperature_c"),
             "2026-03-10T08:00:30Z",
         ),
+        (
+            {"value": 70.7, "units": "F", "sensor_id": "a", "farm_id": "f", "time": 1773129600},
+            ("f", "h1", "a", "temperature_c"),
+            "2026-03-10T08:00Z",
+        ),
         ({"value": "21.5", "unit": "°C"}, ("h1", "h1", "", "temperature_c"), "2026-03-10T08:00:30Z"),
         (
             {"farm": "f", "house": None, "quantity": "outdoor_humidity"},
@@ -84,6 +89,17 @@ def test_a_bad_item_is_rejected_alone(change, cause):
     assert len(readings) == 2
     assert cause in rejected.cause
     assert rejected.index == 1
+
+
+def test_past_the_cap_rejections_are_counted_and_the_rest_is_still_taken():
+    late = [GOOD | {"value": "21.5"}, {"sensor": "new", "quantity": "temp", "value": 20}]
+    outcome = Gateway(farm()).send("readings", [7, GOOD | {"value": -127}] * 1500 + late, only_farm="north")
+    assert (len(outcome.readings), outcome.unassigned, outcome.rejected_count) == (1, 1, 3000)
+    assert [one.index for one in outcome.rejected] == list(range(1000))
+    assert [letter.cause for letter in outcome.letters[:1000]] == outcome.causes
+    rest, kept = outcome.letters[1000:]
+    assert (rest.cause, rest.farm) == ("2,000 more were rejected in the same body", "north")
+    assert kept.kind == "unassigned"
 
 
 @pytest.mark.parametrize("now", ["2025-10-26T00:30Z", "2025-10-26T01:30Z"])

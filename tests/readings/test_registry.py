@@ -65,6 +65,22 @@ def test_fields_are_mapped_converted_and_calibrated():
     assert "error code" in lines(gateway, "device=a ch1=185").causes[0]
 
 
+def test_the_unit_set_for_a_bare_name_does_not_convert_one_that_says_its_own():
+    field = '{ name = "temperature", unit = "°F", offset = 1 }'
+    gateway = Gateway(farm(f'{{ id = "a", house = "n1", field = [{field}] }}'))
+    outcome = lines(gateway, "device=a temperature=68", "device=a Temp=68", "device=a temperature_c=20")
+    assert [value for _, _, value in outcome.readings] == [21, 21, 21]
+
+
+def test_a_flood_of_unassigned_readings_is_kept_whole_in_few_letters():
+    texts = [f"device=a temp={-127 if at % 2 else 20} {MIDNIGHT + at}" for at in range(5000)]
+    outcome = lines(Gateway(farm()), *texts)
+    assert (outcome.unassigned, len(outcome.letters)) == (5000, 25)
+    rows, rejected, waiting = claim(outcome.letters, Directory([farm('{ id = "a", house = "n1" }')]), Names())
+    assert sorted(rows["time_ms"]) == list(range(MIDNIGHT, MIDNIGHT + 5000, 2))
+    assert (len(rejected), waiting) == (2500, 0)
+
+
 def test_a_named_house_counts_unless_the_device_is_known_by_its_eui():
     gateway = Gateway(
         farm(
@@ -105,7 +121,7 @@ def test_unassigned_readings_are_claimed_later_but_never_across_farms():
         *lines(gateway, text, "device=a ch1=185", "device=b temp=20").letters,
         *lines(gateway, text, only_farm="south").letters,
     ]
-    assert [letter.kind for letter in letters] == ["unassigned"] * 6
+    assert [letter.kind for letter in letters] == ["unassigned"] * 5
 
     directory = Directory(
         [farm('{ id = "a", house = "n1", field = [{ name = "ch1", quantity = "temp_f" }] }')]

@@ -32,6 +32,7 @@ def read(title, value, unit=""):
         ("ammonia", "mg/m³", 0.708, "nh3_ppm", 1),
         ("CO₂", "mg/m3", 1830, "co2_ppm", 1000),
         ("pm2_5", "mg/m³", 0.25, "pm25_ugm3", 250),
+        ("pm_10_0", "", 80, "pm10_ugm3", 80),
         ("air_flow", "cfm", 1000, "ventilation_m3h", 1699),
         ("static_pressure", "inH2O", 0.1, "static_pressure_pa", 24.91),
     ],
@@ -51,6 +52,11 @@ def test_an_error_code_is_known_in_any_unit(unit, sent):
 
 @pytest.mark.parametrize("name", ["cpu_temp", "internal_temperature", "battery", "BatV", "rssi", "t", "thi"])
 def test_a_name_that_could_mean_something_else_has_no_meaning(name):
+    assert meaning(name) is None
+
+
+@pytest.mark.parametrize("name", ["pm1_0", "pm_1_0", "PM1.0 (µg/m³)", "PM 1,0", "PM₁.₀", "outdoor_pm1_0"])
+def test_pm1_is_not_taken_for_pm10(name):
     assert meaning(name) is None
 
 

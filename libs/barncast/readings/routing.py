@@ -93,7 +93,8 @@ def _listed(stay: Device, field: str) -> DeviceField | None:
     """By its name, or else by another spelling: what is set for `temperature` holds for `temperature_c`."""
     sent = meaning(field)
     alike = [
-        one
+        # A name that says its unit is not converted by the one that is set for a name that says none.
+        one.model_copy(update={"unit": None}) if sent.unit and not named.unit else one
         for one in stay.field
         if sent
         and not (one.quantity or one.site or one.ignore)

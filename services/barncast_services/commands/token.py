@@ -18,7 +18,9 @@ token = typer.Typer(help="Make, list and revoke the tokens that let senders writ
 def add(
     farm: Annotated[str, typer.Argument(metavar="FARM", help="The only farm that it can write to.")],
     label: Annotated[str, typer.Option(help="A note on who holds it.")] = "",
-    device: Annotated[str, typer.Option(help="The device of a body that names none, as ThingsBoard's.")] = "",
+    device: Annotated[
+        str, typer.Option(help="The device of a ThingsBoard or SenML body that names none.")
+    ] = "",
     data: Data = DATA,
     kafka: Kafka = None,
     topic_prefix: TopicPrefix = TOPIC_PREFIX,

@@ -23,6 +23,7 @@ _USUAL_TOPICS = {
     "tts": "v3/+/devices/+/up",
     "thingsboard-gateway": "v1/gateway/telemetry",
 }
+_NAMED_FROM_OUTSIDE = ("thingsboard", "senml")
 _WILDCARDS = {"+": "[^/]*", "{device}": "(?P<device>[^/]*)", "{house}": "(?P<house>[^/]*)"}
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 
@@ -60,6 +61,8 @@ class Subscription(Settings):
             raise ValueError(f"the format {self.format!r} is not one of {', '.join(FORMATS)}")
         if not (self.topic or self.format in _USUAL_TOPICS):
             raise ValueError(f"the format {self.format} has no usual topic, so it needs `topic`")
+        if self.format not in _NAMED_FROM_OUTSIDE and (self.device or "{" in self.topic):
+            raise ValueError(f"the format {self.format} takes no device or house from `topic` or `device`")
         levels = self._levels[: -1 if self._levels[-1] == "#" else None]
         if any(re.search("[+#{}]", level) for level in levels if level not in _WILDCARDS) or (
             max(map(levels.count, ("{device}", "{house}"))) > 1 or self.topic.startswith("$share/")

@@ -6,7 +6,8 @@ import gzip
 import io
 import math
 import zlib
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
@@ -16,6 +17,7 @@ from barncast.readings.live.points import TooLargeError
 from barncast.times import SECOND_MS
 
 MAX_BODY_BYTES = 16 * 2**20
+MOST_HELD_BYTES, MOST_HELD_BY_A_FARM = 8 * MAX_BODY_BYTES, 4 * MAX_BODY_BYTES
 RATE_BYTES_PER_S = 2**20
 """For each farm: about 10,000 readings, or 100 requests."""
 REQUEST_BYTES, LETTER_BYTES = 10 * 2**10, 200
@@ -23,7 +25,8 @@ REQUEST_BYTES, LETTER_BYTES = 10 * 2**10, 200
 
 _BURST_S = 120
 _BODY_DEADLINE_S = 120
-_MOST_HELD_BYTES = 8 * MAX_BODY_BYTES
+_SMALL_BYTES = 64 * 2**10
+"""Always let in, so that backlogs keep no uplink out. The server buffers as much for any connection."""
 
 
 class Allowances:
@@ -47,46 +50,59 @@ def refuse_long(size: int) -> None:
 
 
 class Bodies:
-    """Reads bodies, and bounds the memory that those of one farm hold at once."""
+    """Bounds the memory that bodies hold, from before they are read until their readings are stored."""
 
     def __init__(self) -> None:
-        self._held: dict[str, int] = {}
+        self._total = 0
+        self._held: defaultdict[str, int] = defaultdict(int)
 
-    @contextlib.asynccontextmanager
-    async def read(self, request: Request, farm: str) -> AsyncIterator[bytes]:
+    @contextlib.contextmanager
+    def room(self, farm: str) -> Iterator[Callable[[int], None]]:
+        """Gives a function that makes room for one body of at least this size, or raises."""
         taken = 0
 
         def hold(size: int) -> None:
             nonlocal taken
-            self._held[farm], taken = self._held.get(farm, 0) + size - taken, size
             refuse_long(size)
-            if self._held[farm] > _MOST_HELD_BYTES:
-                raise HTTPException(503, "too many large bodies are coming at once", {"Retry-After": "5"})
+            if (more := size - taken) <= 0:
+                return
+            is_full = self._total + more > MOST_HELD_BYTES or self._held[farm] + more > MOST_HELD_BY_A_FARM
+            if is_full and size > _SMALL_BYTES:
+                raise try_later("too many large bodies are coming at once")
+            self._total, self._held[farm], taken = self._total + more, self._held[farm] + more, size
 
-        encoding = request.headers.get("content-encoding", "identity").lower()
-        if encoding not in ("identity", "gzip"):
-            raise HTTPException(415, "the body must be plain, or compressed with gzip")
-        refuse_long(int(request.headers.get("content-length", 0)))
         try:
-            chunks = []
-            try:
-                async with asyncio.timeout(_BODY_DEADLINE_S):
-                    async for chunk in request.stream():
-                        hold(taken + len(chunk))
-                        chunks.append(chunk)
-            except (TimeoutError, ClientDisconnect):
-                raise HTTPException(503, f"the body did not arrive within {_BODY_DEADLINE_S} s") from None
-            body = _unzipped(b"".join(chunks)) if encoding == "gzip" else b"".join(chunks)
-            chunks.clear()
-            hold(len(body))
-            yield body
+            yield hold
         finally:
-            self._held[farm] = self._held.get(farm, 0) - taken
+            self._total, self._held[farm] = self._total - taken, self._held[farm] - taken
 
 
-def _unzipped(body: bytes) -> bytes:
-    """Stops one byte past the limit."""
-    try:
-        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BODY_BYTES + 1)
-    except (OSError, EOFError, zlib.error):
-        raise InputError("the body is not valid gzip") from None
+def try_later(cause: str) -> HTTPException:
+    return HTTPException(503, cause, {"Retry-After": "5"})
+
+
+async def read_body(request: Request, hold: Callable[[int], None]) -> bytes:
+    """A body of unknown length, as when it is chunked or packed, is counted as it grows."""
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise HTTPException(415, "the body must be plain, or compressed with gzip")
+    hold(int(request.headers.get("content-length", 0)))
+    # Closing frees each buffer, which a traceback would otherwise hold until the next garbage collection.
+    with io.BytesIO() as sent, io.BytesIO() as unpacked:
+        try:
+            async with asyncio.timeout(_BODY_DEADLINE_S):
+                async for chunk in request.stream():
+                    hold(sent.tell() + len(chunk))
+                    sent.write(chunk)
+        except (TimeoutError, ClientDisconnect):
+            raise try_later(f"the body did not arrive within {_BODY_DEADLINE_S} s") from None
+        if encoding == "identity":
+            return sent.getvalue()
+        sent.seek(0)
+        try:
+            with gzip.GzipFile(fileobj=sent) as packed:
+                while unpacked.write(packed.read(_SMALL_BYTES)):
+                    hold(unpacked.tell())
+        except (OSError, EOFError, zlib.error):
+            raise InputError("the body is not valid gzip") from None
+        return unpacked.getvalue()

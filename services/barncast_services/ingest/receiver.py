@@ -23,6 +23,8 @@ from barncast_services.service import Lane
 
 _INLINE_BYTES = 64 * 2**10
 """A larger body is parsed in a thread, so that it does not hold up other senders."""
+_LETTERS_IN_A_WRITE = 1000
+"""Other farms' readings share each write, and wait for it."""
 
 logger = structlog.get_logger(__name__)
 
@@ -48,11 +50,16 @@ class Receiver:
 
     async def store(self, parcels: list[Parcel]) -> None:
         """Raises NotStoredError unless all is stored."""
-        topics = Topic.READINGS, Topic.DEAD_LETTERS
-        await self.ingest.store({t: [one for parcel in parcels for one in parcel.writes[t]] for t in topics})
+        readings, letters = (
+            [one for parcel in parcels for one in parcel.writes[topic]]
+            for topic in (Topic.READINGS, Topic.DEAD_LETTERS)
+        )
+        await self.ingest.store({Topic.READINGS: readings, Topic.DEAD_LETTERS: letters[:_LETTERS_IN_A_WRITE]})
+        for start in range(_LETTERS_IN_A_WRITE, len(letters), _LETTERS_IN_A_WRITE):
+            await self.ingest.store({Topic.DEAD_LETTERS: letters[start : start + _LETTERS_IN_A_WRITE]})
         outcomes = [parcel.outcome for parcel in parcels]
         metrics.READINGS.labels("accepted").inc(sum(len(outcome.rows) for outcome in outcomes))
-        metrics.READINGS.labels("rejected").inc(sum(len(outcome.rejected) for outcome in outcomes))
+        metrics.READINGS.labels("rejected").inc(sum(outcome.rejected_count for outcome in outcomes))
         metrics.EMPTY_POINTS.inc(sum(outcome.empty for outcome in outcomes))
         for kind, count in Counter(one.kind for outcome in outcomes for one in outcome.letters).items():
             metrics.DEAD_LETTERS.labels(kind).inc(count)

@@ -7,18 +7,23 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from barncast.errors import InputError
-from barncast.farms.tokens import PREFIX
+from barncast.farms.tokens import PREFIX, Token
 from barncast.readings.live.formats import FORMATS
 from barncast.readings.live.outcome import Outcome
-from barncast.readings.live.points import Envelope, TooLargeError
+from barncast.readings.live.points import MAX_CAUSES, Envelope, TooLargeError
 from barncast.readings.routing import Source
 from barncast_services.access import open_to_others
 from barncast_services.ingest.credentials import token_of
-from barncast_services.ingest.limits import LETTER_BYTES, REQUEST_BYTES, Allowances, Bodies
-from barncast_services.ingest.receiver import Receiver
+from barncast_services.ingest.limits import (
+    LETTER_BYTES,
+    REQUEST_BYTES,
+    Allowances,
+    Bodies,
+    read_body,
+    try_later,
+)
+from barncast_services.ingest.receiver import Parcel, Receiver
 from barncast_services.ingest.service import NotStoredError
-
-MOST_LISTED = 1000
 
 
 def ingest_routes(receiver: Receiver, allowances: Allowances | None = None) -> APIRouter:
@@ -58,7 +63,7 @@ def ingest_routes(receiver: Receiver, allowances: Allowances | None = None) -> A
             return _json({"error": error.detail}, status, error.headers)
         if not outcome.rejected:
             return Response(status_code=204)
-        cause = f"partial write: {outcome.rejected[0].cause} dropped={len(outcome.rejected)}"
+        cause = f"partial write: {outcome.rejected[0].cause} dropped={outcome.rejected_count}"
         return _json({"error": cause, **_summary(outcome)}, 400)
 
     @router.api_route("/ping", methods=["GET", "HEAD"], include_in_schema=False)
@@ -83,44 +88,52 @@ class _Desk:
         """Raises HTTPException."""
         try:
             await self._receiver.ingest.wait_for_directory()
-            return await self._take(request, format_name)
+            parcel = await self._take(request, format_name)
         except InputError as error:
-            raise HTTPException(413 if isinstance(error, TooLargeError) else 400, str(error)) from None
+            raise _refused(error) from None
         except NotStoredError as error:
-            raise HTTPException(503, f"not stored: {error}", {"Retry-After": "5"}) from None
+            raise try_later(f"not stored: {error}") from None
+        if parcel.refusal:
+            raise _refused(parcel.refusal)
+        return parcel.outcome
 
-    async def _take(self, request: Request, format_name: str) -> Outcome:
-        ingest, query = self._receiver.ingest, request.query_params
+    async def _take(self, request: Request, format_name: str) -> Parcel:
+        ingest = self._receiver.ingest
         token = token_of(request, ingest.tokens)
         farm = token.farm if token else ""
         if farm and (wait_s := self._allowances.wait_s(farm, ingest.clock())):
             raise HTTPException(429, "this farm is sending too fast", {"Retry-After": str(wait_s)})
         self._allowances.spend(farm, ingest.clock(), REQUEST_BYTES)
-        in_path = request.path_params.get("name", "")
+        with self._bodies.room(farm) as hold:
+            parcel = await self._unpack(request, format_name, await read_body(request, hold), token)
+            await self._receiver.store([parcel])
+        return parcel
+
+    async def _unpack(self, request: Request, format_name: str, body: bytes, token: Token | None) -> Parcel:
+        query, in_path = request.query_params, request.path_params.get("name", "")
+        farm, now_ms = token.farm if token else "", self._receiver.ingest.clock()
         device = (token and token.device) or query.get(
             "device", "" if in_path.startswith(PREFIX) else in_path
         )
-        async with self._bodies.read(request, farm) as body:
-            self._allowances.spend(farm, ingest.clock(), len(body))
-            envelope = Envelope(
-                ingest.clock(), Source(device, query.get("house", "")), query.get("precision", "")
-            )
-            parcel = await self._receiver.unpack(format_name, body, envelope, farm)
-            self._allowances.spend(farm, ingest.clock(), LETTER_BYTES * len(parcel.outcome.letters))
-            await self._receiver.store([parcel])
-        if parcel.refusal:
-            raise parcel.refusal
-        return parcel.outcome
+        envelope = Envelope(now_ms, Source(device, query.get("house", "")), query.get("precision", ""))
+        self._allowances.spend(farm, now_ms, len(body))
+        parcel = await self._receiver.unpack(format_name, body, envelope, farm)
+        self._allowances.spend(farm, now_ms, LETTER_BYTES * len(parcel.outcome.letters))
+        return parcel
+
+
+def _refused(error: InputError) -> HTTPException:
+    return HTTPException(413 if isinstance(error, TooLargeError) else 400, str(error))
 
 
 def _summary(outcome: Outcome) -> dict[str, Any]:
     return {
         "accepted": len(outcome.rows),
-        "rejected": [rejection._asdict() for rejection in outcome.rejected[:MOST_LISTED]],
-        "rejected_count": len(outcome.rejected),
+        "rejected": [rejection._asdict() for rejection in outcome.rejected],
+        "rejected_count": outcome.rejected_count,
         "unassigned": outcome.unassigned,
         "empty": outcome.empty,
-        "left_out": sorted(outcome.left_out)[:MOST_LISTED],
+        "left_out": sorted(outcome.left_out)[:MAX_CAUSES],
     }
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from barncast.errors import InputError
-from barncast.readings.live.points import MAX_TEXT_LENGTH, Fault, refuse_many
+from barncast.readings.live.points import Faults, refuse_many
 
 MAX_CONTAINERS = 1_000_000
 """Sixteen megabytes of `{},` would otherwise take 400 MB to decode."""
@@ -18,7 +18,7 @@ MAX_CONTAINERS = 1_000_000
 class Items(NamedTuple):
     items: list[Any]
     places: Sequence[int]
-    faults: list[Fault]
+    faults: Faults
 
 
 def decoded_as(body: bytes, shape: Any) -> Any:
@@ -49,7 +49,7 @@ def items_in(body: bytes, shape: type[Any], mended: Callable[[Any], Any] = lambd
     if found is None:
         return converted(listed(decoded_loosely(body)), shape, mended)
     items = listed(found)
-    return Items(items, range(len(items)), [])
+    return Items(items, range(len(items)), Faults())
 
 
 def listed(found: Any) -> list[Any]:
@@ -59,7 +59,7 @@ def listed(found: Any) -> list[Any]:
 
 
 def converted(items: list[Any], shape: type[Any], mended: Callable[[Any], Any] = lambda item: item) -> Items:
-    good, places, faults = [], [], []
+    good, places, faults = [], [], Faults()
     for place, item in enumerate(items):
         try:
             if not isinstance(item, dict):
@@ -67,14 +67,13 @@ def converted(items: list[Any], shape: type[Any], mended: Callable[[Any], Any] =
             good.append(msgspec.convert(mended(item), shape))
             places.append(place)
         except (ValueError, msgspec.ValidationError) as error:
-            faults.append(Fault(place, str(error)[:MAX_TEXT_LENGTH], as_text(item)))
+            faults.add(place, error, item, _as_text)
     return Items(good, places, faults)
 
 
-def as_text(item: Any) -> str:
-    """JSON, cut short."""
+def _as_text(item: Any) -> str:
     try:
-        return json.dumps(item)[:MAX_TEXT_LENGTH]
+        return json.dumps(item)
     except RecursionError:
         return ""
 

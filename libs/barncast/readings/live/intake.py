@@ -1,6 +1,8 @@
 """The one check of names, times, units and values that every live format passes."""
 
 import math
+from collections import defaultdict
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from barncast.farms.directory import Directory
 from barncast.readings.checks import checked_value, plain_values, shown
 from barncast.readings.live.memory import Memory
 from barncast.readings.live.outcome import Outcome, Rejection, letter, storable
-from barncast.readings.live.points import Coded, Envelope, Points, number_of, numbers_in
+from barncast.readings.live.points import MAX_CAUSES, Coded, Envelope, Points, number_of, numbers_in
 from barncast.readings.live.stamps import read_stamps
 from barncast.readings.live.switchboard import Channel, Fate, Switchboard
 from barncast.stream.block import READING
@@ -36,14 +38,17 @@ class Intake:
         now_ms = envelope.received_ms
         board = self._board_for(directory, now_ms)
         outcome = Outcome(board.names)
-        for place, cause, text in points.faults:
-            outcome.rejected.append(Rejection(place, cause))
-            outcome.letters.append(
-                DeadLetter("rejected", storable(cause), storable(text).encode(), only_farm)
+        rejected = [
+            (
+                Rejection(place, cause),
+                DeadLetter("rejected", storable(cause), storable(text).encode(), only_farm),
             )
+            for place, cause, text in points.faults.first
+        ]
         sizes = np.bincount(points.point_of, minlength=len(points.places))
         outcome.empty = len(sizes) - int(np.count_nonzero(sizes))
         if not points.values:
+            outcome.reject(rejected, points.faults.count, only_farm)
             return outcome
 
         senders = Coded(points.sources.codes, board.senders(points.sources.distinct, only_farm))
@@ -60,35 +65,41 @@ class Intake:
         )
         table = board.table.take(ids)
         is_quiet = table["fate"] >= (Fate.IGNORED if points.are_quantities else Fate.UNKNOWN_FIELD)
-        for at in np.flatnonzero(is_quiet & (table["fate"] != Fate.IGNORED)).tolist():
-            self._leave_out(board.channels[ids[at]], outcome, now_ms)
+        unknown = np.flatnonzero(is_quiet & (table["fate"] != Fate.IGNORED))
+        self._leave_out([board.channels[ids[at]] for at in unknown.tolist()], outcome, now_ms)
 
         rows = np.empty(len(numbers), READING)
         rows["series"], rows["time_ms"] = table["series"][codes], times_ms[points.point_of]
         is_good = self._convert_plain(table, codes, numbers, rows) & (rows["time_ms"] > 0)
         odd = np.flatnonzero(~(is_good | is_quiet[codes]))
+        unassigned: defaultdict[int, list[tuple[int, Any]]] = defaultdict(list)
+        bad_values = 0
         for at, code, point, time_ms in zip(
-            *(part.tolist() for part in (odd, codes[odd], points.point_of[odd], rows["time_ms"][odd])),
+            *(part.data for part in (odd, codes[odd], points.point_of[odd], rows["time_ms"][odd])),
             strict=True,
         ):
             channel, value = board.channels[ids[code]], points.values[at]
             try:
                 number = _checked(channel, value, bad_times.get(point))
             except ValueError as error:
-                if channel.fate is not Fate.UNASSIGNED or point in bad_times or meaning(channel.field[0]):
-                    cause = str(error)
-                    outcome.rejected.append(
-                        Rejection(points.places[point], cause, channel.source.device, channel.field[0])
-                    )
-                    outcome.letters.append(letter("rejected", cause, channel, time_ms, value))
+                if (
+                    channel.fate is Fate.UNASSIGNED
+                    and point not in bad_times
+                    and not meaning(channel.field[0])
+                ):
+                    continue
+                if (bad_values := bad_values + 1) <= MAX_CAUSES:
+                    one = Rejection(points.places[point], str(error), channel.source.device, channel.field[0])
+                    rejected.append((one, letter("rejected", one.cause, channel, [(time_ms, value)])))
                 continue
             if channel.route:
                 rows["value"][at], is_good[at] = number, True
             else:
-                outcome.unassigned += 1
-                outcome.letters.append(letter("unassigned", channel.cause, channel, time_ms, value))
+                unassigned[code].append((time_ms, value))
         outcome.rows = rows if is_good.all() else rows[is_good]
-        outcome.rejected.sort(key=lambda rejection: rejection.index)
+        outcome.reject(rejected, points.faults.count + bad_values, only_farm)
+        for code, readings in unassigned.items():
+            outcome.keep(board.channels[ids[code]], readings)
         return outcome
 
     def _board_for(self, directory: Directory, now_ms: int) -> Switchboard:
@@ -105,7 +116,10 @@ class Intake:
         self, points: Points, senders: Coded[int], sizes: Ints, numbers: Floats, times_ms: Ints
     ) -> None:
         sources = [self._board.posts[sender].sender.source for sender in senders.distinct]
-        data, first_time_ms = numbers.tobytes(), self._memory.first_time_ms
+        prints = numbers.copy()
+        for at in np.flatnonzero(np.isnan(numbers)).tolist():  # or `true` would pass for a copy of `false`
+            prints[at] = hash(value) if type(value := points.values[at]) in (str, bool) else 0
+        data, first_time_ms = prints.tobytes(), self._memory.first_time_ms
         ends = (np.cumsum(sizes) * numbers.itemsize).tolist()
         times_ms[:] = [
             first_time_ms(sources[code], hash((counter, data[start:end])), time_ms)
@@ -116,10 +130,13 @@ class Intake:
             )
         ]
 
-    def _leave_out(self, channel: Channel, outcome: Outcome, now_ms: int) -> None:
-        outcome.left_out.add(channel.field[0])
-        if self._memory.is_news(hash((channel.source, channel.field)), now_ms):
-            outcome.letters.append(letter("left-out", channel.cause, channel, now_ms, None))
+    def _leave_out(self, channels: list[Channel], outcome: Outcome, now_ms: int) -> None:
+        """Those past the cap are still news when they next come."""
+        outcome.left_out = {channel.field[0] for channel in channels}
+        news = (one for one in channels if self._memory.is_news(hash((one.source, one.field)), now_ms))
+        outcome.letters += [
+            letter("left-out", one.cause, one, [(now_ms, None)]) for one in islice(news, MAX_CAUSES)
+        ]
 
     def _convert_plain(self, table: Records, codes: Ints, numbers: Floats, rows: Records) -> Bools:
         """Fills in the values that need no more than their conversion, and says which they are."""

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from barncast.readings.live.points import MAX_TEXT_LENGTH, Envelope, Fault, Points, Said, coded, refuse_many
-from barncast.readings.live.telegraf import Tags, name_bare_values, source_of
+from barncast.readings.live.points import MAX_TEXT_LENGTH, Envelope, Faults, Points, Said, coded, refuse_many
+from barncast.readings.live.telegraf import Tags, name_bare_values, source_of, tags_of
 
 MAX_SEPARATORS = 3_000_000
 
@@ -25,7 +25,6 @@ _QUOTED = re.compile(r'^[^ \n"]*+"[^ \n]*|="([^"]*+)"(?![^, \n])', re.M)
 _NEXT_FIELD = re.compile(r",(?=[^,=]*=)")
 _NOT_SEPARATORS = bytes(set(range(256)) - set(b",= \n"))
 _BOOLEANS = {"t": True, "true": True, "f": False, "false": False}
-_TAG_NAMES = frozenset(Tags.__struct_fields__)
 
 
 def parse_lines(body: bytes, _: Envelope) -> Points:
@@ -33,7 +32,7 @@ def parse_lines(body: bytes, _: Envelope) -> Points:
     outline = _outline(text)
     refuse_many(outline.count(b"\n"), "lines")
     refuse_many(len(outline), "separators", MAX_SEPARATORS)
-    faults: list[Fault] = []
+    faults = Faults()
     places: Sequence[int]
     parts: list[Any] = text.replace("\n", " ").split(" ")
     if outline.translate(None, b",=") + b"\n" == b"  \n" * (len(parts) // 3) and _are_whole(parts):
@@ -48,7 +47,7 @@ def parse_lines(body: bytes, _: Envelope) -> Points:
         _times(parts[2::3]),
         places,
         np.repeat(np.arange(len(sizes)), np.array(sizes, np.int64)),
-        coded(names).mapped(lambda name: (name.translate(_UNMASK), "")),
+        coded(names).mapped(lambda name: (_unmasked(name), "")),
         _values(texts),
         faults,
     )
@@ -72,6 +71,10 @@ def _masked(text: str) -> str:
     return text
 
 
+def _unmasked(text: str) -> str:
+    return text.translate(_UNMASK)
+
+
 def _outline(text: str) -> bytes:
     """The separators alone."""
     return text.encode(errors="surrogateescape").translate(None, _NOT_SEPARATORS)
@@ -81,7 +84,7 @@ def _are_whole(parts: list[str]) -> bool:
     return all(parts) and all(map(str.__contains__, parts[1::3], repeat("=")))
 
 
-def _line_by_line(text: str, faults: list[Fault]) -> tuple[list[Any], list[int]]:
+def _line_by_line(text: str, faults: Faults) -> tuple[list[Any], list[int]]:
     """The series, fields and time of each line, end to end, and the lines' indexes."""
     parts: list[Any] = []
     places = []
@@ -93,7 +96,7 @@ def _line_by_line(text: str, faults: list[Fault]) -> tuple[list[Any], list[int]]
         elif own:
             has_fields = any("=" in part for part in own[1:])
             cause = "the line has a space that is not escaped" if has_fields else "the line has no fields"
-            faults.append(Fault(place, cause, line[:MAX_TEXT_LENGTH].translate(_UNMASK)))
+            faults.add(place, cause, line, _unmasked)
     return parts, places
 
 
@@ -125,11 +128,11 @@ def _values(texts: list[str]) -> list[Any]:
 
 def _value(text: str) -> Any:
     if len(text) > 1 and text[0] == text[-1] == '"':
-        return text[1:-1].translate(_UNMASK)
+        return _unmasked(text[1:-1])
     try:
         return float(text)
     except ValueError:
-        return _BOOLEANS.get(text.lower(), text.translate(_UNMASK))
+        return _BOOLEANS.get(text.lower(), _unmasked(text))
 
 
 def _times(texts: list[Any]) -> list[Any]:
@@ -145,12 +148,8 @@ def _series(text: str) -> tuple[str, Tags, Said]:
 
 def _read_series(text: str) -> tuple[str, Tags, Said]:
     measurement, *pairs = text.split(",")
-    tags = {
-        key: value.translate(_UNMASK)
-        for key, _, value in (pair.partition("=") for pair in pairs)
-        if key in _TAG_NAMES
-    }
-    series = measurement.translate(_UNMASK), Tags(**tags)
+    tags = {_unmasked(key): _unmasked(value) for key, _, value in (pair.partition("=") for pair in pairs)}
+    series = _unmasked(measurement), tags_of(tags)
     return *series, source_of(*series)
 
 

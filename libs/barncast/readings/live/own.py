@@ -23,6 +23,12 @@ class _Reading(Struct, forbid_unknown_fields=True, gc=False):
 
 
 _KEYS = frozenset(_Reading.__struct_fields__)
+_OTHER_KEYS = {
+    **dict.fromkeys(("device", "sensorid", "deviceid"), "sensor"),
+    "houseid": "house",
+    "farmid": "farm",
+    "units": "unit",
+}
 _NAME_KEYS = ("sensor", "house", "farm", "quantity", "unit")
 
 
@@ -45,8 +51,9 @@ def _mended(item: dict[str, Any]) -> dict[str, Any]:
     """Other keys are ignored, unless one of them could be the time under another name."""
     if not _KEYS.issuperset(item):
         item = {key if key in _KEYS else folded(key[:50]): value for key, value in item.items()}
-        if "device" in item:
-            item.setdefault("sensor", item.pop("device"))
+        for other, key in _OTHER_KEYS.items():
+            if other in item:
+                item.setdefault(key, item.pop(other))
         if "time" not in item and (unknown := item.keys() - _KEYS):
             raise ValueError(f"time is missing, and {shown(min(unknown))} is not a known key")
     if "value" not in item:

@@ -17,6 +17,10 @@ from barncast.readings.numbers import read_number
 from barncast.readings.routing import Source
 
 MAX_VALUES = 500_000
+MAX_SERIES = 100_000
+"""In one body, counting each field of each device. A new one costs ten times as much as a value."""
+MAX_CAUSES = 1000
+"""Further rejections in a body are only counted."""
 MAX_VALUE_DEPTH = 8
 MAX_TEXT_LENGTH = 500
 
@@ -61,6 +65,17 @@ class Fault(NamedTuple):
 
 
 @dataclass
+class Faults:
+    first: list[Fault] = field(default_factory=list)
+    count: int = 0
+
+    def add(self, place: int, cause: object, item: _T, as_text: Callable[[_T], str]) -> None:
+        self.count += 1
+        if self.count <= MAX_CAUSES:
+            self.first.append(Fault(place, str(cause)[:MAX_TEXT_LENGTH], as_text(item)[:MAX_TEXT_LENGTH]))
+
+
+@dataclass
 class Points:
     """A point is the values that one device sent for one time."""
 
@@ -73,7 +88,7 @@ class Points:
     """For each value."""
     fields: Coded[Field]
     values: Sequence[Any]
-    faults: list[Fault] = field(default_factory=list)
+    faults: Faults = field(default_factory=Faults)
     are_quantities: bool = False
     """Every field is meant as a quantity, so an unknown one is a mistake, and not a battery."""
     counters: Sequence[int] = ()
@@ -131,7 +146,7 @@ def wide_points(
     times: Sequence[Any],
     payloads: Sequence[dict[str, Any]],
     places: Sequence[int],
-    faults: list[Fault],
+    faults: Faults,
 ) -> Points:
     """For formats in which a point is an object of names and values."""
     values = list(chain.from_iterable(map(dict.values, payloads)))

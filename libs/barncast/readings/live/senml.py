@@ -14,6 +14,7 @@ from barncast.errors import InputError
 from barncast.readings.checks import shown
 from barncast.readings.live.decoding import items_in
 from barncast.readings.live.points import (
+    MAX_SERIES,
     Coded,
     Envelope,
     Field,
@@ -23,6 +24,7 @@ from barncast.readings.live.points import (
     coded,
     coded_numbers,
     number_of,
+    refuse_many,
 )
 from barncast.readings.routing import Source
 from barncast.titles import meaning
@@ -51,7 +53,11 @@ def parse_senml(body: bytes, envelope: Envelope) -> Points:
     own_of, own = coded([key[2:] for key in names.distinct])
     base_of, bases = coded_numbers(name_of * len(base_units) + unit_of)
     codes, pairs = coded_numbers(base_of * len(own) + own_of[names.codes])
-    own, outside = [(clipped(name), clipped(unit)) for name, unit in own], clipped(envelope.source.device)
+    refuse_many(len(pairs), "series", MAX_SERIES)
+    own, outside = (
+        [(clipped(name), clipped(unit)) for name, unit in own],
+        Source(*map(clipped, envelope.source)),
+    )
     texts = [(base_names[base // len(base_units)], base_units[base % len(base_units)]) for base in bases]
     series = [_series(texts[pair // len(own)], own[pair % len(own)], outside) for pair in pairs]
 
@@ -94,7 +100,7 @@ def _base_texts(names: Coded[Any], at: int) -> Coded[str]:
 
 
 @lru_cache(maxsize=1 << 15)
-def _series(base: Field, own: Field, outside: str) -> tuple[Said, Field]:
+def _series(base: Field, own: Field, outside: Source) -> tuple[Said, Field]:
     base_name, name, unit = base[0], own[0], own[1] or base[1]
     if base_name and name and ":" not in name and "/" not in name:
         device = base_name.rstrip(":/._-")
@@ -107,7 +113,7 @@ def _series(base: Field, own: Field, outside: str) -> tuple[Said, Field]:
                 whole.rstrip(":/"),
                 unit,
             )  # the name is the device's, and the unit tells its values apart
-    return Source(device or outside), (name, _UNITS.get(unit, unit))
+    return Source(device or outside.device, outside.house), (name, _UNITS.get(unit, unit))
 
 
 def _sum(base: float, value: Any) -> Any:

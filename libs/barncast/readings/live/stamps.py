@@ -46,19 +46,20 @@ def read_stamps(
     times_ms: Ints = np.zeros(len(times), np.int64)
     with contextlib.suppress(ValueError, OverflowError, msgspec.ValidationError):
         times_ms = _all_alike(times, unit_ns, envelope.received_ms)
-    causes, known = {}, dict[tuple[str, str | None], int]()
+    causes, read = {}, dict[tuple[str, str | None], tuple[int, str]]()
     for point in np.flatnonzero((times_ms < EARLIEST_MS) | (times_ms > latest_ms)).tolist():
-        time = times[point]
+        if (time := times[point]) is None:
+            times_ms[point] = envelope.received_ms
+            continue
         text = str(time) if isinstance(time, str | int | float) else f"({type(time).__name__})"
-        try:
-            if time is None:
-                times_ms[point] = envelope.received_ms
-                continue
-            if (key := (text, zone_of(point))) not in known:
-                known[key] = checked_time(_read_one(*key, unit_ns, latest_ms), latest_ms)
-            times_ms[point] = known[key]
-        except ValueError as error:
-            causes[point], times_ms[point] = f"time {shown(text)} {error}", 0
+        if (key := (text, zone_of(point))) not in read:
+            try:
+                read[key] = checked_time(_read_one(*key, unit_ns, latest_ms), latest_ms), ""
+            except ValueError as error:
+                read[key] = 0, f"time {shown(text)} {error}"
+        times_ms[point], cause = read[key]
+        if cause:
+            causes[point] = cause
     return times_ms, causes
 
 

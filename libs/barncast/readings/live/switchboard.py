@@ -12,7 +12,7 @@ from barncast.farms.devices import Device
 from barncast.farms.directory import Directory
 from barncast.quantities import Quantity
 from barncast.readings.live.memory import Quota
-from barncast.readings.live.points import Coded, Field, Said, clipped, coded_numbers
+from barncast.readings.live.points import MAX_SERIES, Coded, Field, Said, clipped, coded_numbers, refuse_many
 from barncast.readings.routing import (
     Route,
     Sender,
@@ -83,6 +83,8 @@ class Switchboard:
 
     def senders(self, sources: list[Said], only_farm: str) -> list[int]:
         """For each source, its post outside all stays."""
+        if len(sources) > MAX_SERIES:  # some formats list a source for each of its fields
+            refuse_many(len(set(sources)), "devices", MAX_SERIES)
         return _ids(sources, self._post_ids[only_farm], lambda one: self._add_sender(one, only_farm))
 
     def posts_at(self, senders: Coded[int], times_ms: Ints) -> Ints:
@@ -99,8 +101,11 @@ class Switchboard:
 
     def channels_of(self, posts: Ints, fields: Coded[Field], now_ms: int) -> Coded[int]:
         """The channel of each value."""
+        if len(fields.distinct) > MAX_SERIES:
+            refuse_many(len(set(fields.distinct)), "fields", MAX_SERIES)
         field_ids = np.array(_ids(fields.distinct, self._field_ids, self._add_field))
         codes, pairs = coded_numbers(posts * len(self._fields) + field_ids[fields.codes])
+        refuse_many(len(pairs), "series", MAX_SERIES)
         post, field = np.divmod(pairs, len(self._fields))
         keys = (post << 32 | field).tolist()
         return Coded(codes, _ids(keys, self._channel_ids, lambda key: self._add_channel(key, now_ms)))

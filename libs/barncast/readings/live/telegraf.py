@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from barncast.readings.live.decoding import Items, converted, decoded_as, decoded_loosely, listed
-from barncast.readings.live.points import Coded, Envelope, Points, Said, clipped, coded, wide_points
+from barncast.readings.live.points import Coded, Envelope, Faults, Points, Said, clipped, coded, wide_points
 from barncast.readings.routing import Source
 
 # What Telegraf measures of the computer that it runs on. Some have a tag `device`, and a field `temp_c`.
@@ -30,6 +31,7 @@ _OF_THE_HOST = frozenset(
     ]
 )
 _HOST = Source()
+_SERIES = attrgetter("name", "tags")
 
 
 class Tags(Struct, frozen=True, gc=False):
@@ -44,6 +46,20 @@ class Tags(Struct, frozen=True, gc=False):
     unit: str = ""
     chip: str = ""
 
+    @property
+    def names_only_a_house(self) -> bool:
+        return bool(self.house) and not (
+            self.device or self.device_id or self.dev_eui or self.sensor or self.sensor_id
+        )
+
+
+def tags_of(sent: dict[str, str]) -> Tags:
+    """With no tag for the sensor, the others name it: `location=east` and `location=west` are two."""
+    known = {key: sent[key] for key in Tags.__struct_fields__ if key in sent}
+    if Tags(**known).names_only_a_house:
+        known["sensor"] = "/".join(sent[key] for key in sorted(sent.keys() - known.keys()))
+    return Tags(**known)
+
 
 class _Metric(Struct, gc=False):
     fields: dict[str, Any]
@@ -57,27 +73,29 @@ class _Batch(Struct):
 
 
 def parse_telegraf(body: bytes, _: Envelope) -> Points:
-    metrics, places, faults = _metrics(body)
-    series = coded(map(attrgetter("name", "tags"), metrics))
+    (metrics, places, faults), series = _metrics(body)
     times, payloads = [metric.timestamp for metric in metrics], [metric.fields for metric in metrics]
     points = wide_points(series.mapped(lambda one: source_of(*one)), times, payloads, places, faults)
     name_bare_values(points, series.distinct.__getitem__)
     return points
 
 
-def _metrics(body: bytes) -> Items:
+def _metrics(body: bytes) -> tuple[Items, Coded[tuple[str, Tags]]]:
     if batch := decoded_as(body, _Batch):
-        return Items(listed(batch.metrics), range(len(batch.metrics)), [])
+        series = coded(map(_SERIES, listed(batch.metrics)))
+        if not any(tags.names_only_a_house for _, tags in series.distinct):  # or else all tags are needed
+            return Items(batch.metrics, range(len(batch.metrics)), Faults()), series
     found = decoded_loosely(body)
-    return converted(
+    metrics = converted(
         listed(found.get("metrics", found) if isinstance(found, dict) else found), _Metric, _mended
     )
+    return metrics, coded(map(_SERIES, metrics.items))
 
 
 def _mended(metric: dict[str, Any]) -> dict[str, Any]:
     tags = metric.get("tags") or {}
     if isinstance(tags, dict):
-        tags = {key: str(value) for key, value in tags.items() if type(value) in (str, int)}
+        tags = asdict(tags_of({key: str(value) for key, value in tags.items() if type(value) in (str, int)}))
     return metric | {"tags": tags}
 
 

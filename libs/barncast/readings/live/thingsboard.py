@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from barncast.errors import InputError
 from barncast.readings.live.decoding import Items, converted, decoded_as, decoded_loosely, items_in, listed
-from barncast.readings.live.points import Coded, Envelope, Points, Said, wide_points
+from barncast.readings.live.points import Coded, Envelope, Faults, Points, Said, wide_points
 
 
 class _Entry(Struct, forbid_unknown_fields=True, gc=False):
@@ -28,9 +28,11 @@ def parse_gateway(body: bytes, _: Envelope) -> Points:
         raise InputError('the body is not an object like {"device": [{"ts": 1773129600000, "values": {}}]}')
     groups = list(devices.values() if quick else map(listed, devices.values()))
     items = listed(list(chain.from_iterable(groups)))
-    entries = converted(items, _Entry, _as_entry) if quick is None else Items(items, range(len(items)), [])
+    entries = (
+        converted(items, _Entry, _as_entry) if quick is None else Items(items, range(len(items)), Faults())
+    )
     codes = np.repeat(np.arange(len(groups)), np.fromiter(map(len, groups), np.int64))
-    if entries.faults:
+    if entries.faults.count:
         codes = codes[list(entries.places)]
     return _points(Coded(codes, [(device, "", "", "") for device in devices]), entries)
 

@@ -13,7 +13,7 @@ from barncast.farms.directory import Directory
 from barncast.readings.checks import LATEST_MS
 from barncast.readings.live.intake import Intake
 from barncast.readings.live.memory import Memory
-from barncast.readings.live.points import Envelope, Points, coded
+from barncast.readings.live.points import MAX_CAUSES, Envelope, Points, coded
 from barncast.readings.routing import Source, UnassignedError, UnknownFieldError, find_route, find_sender
 from barncast.stream.block import READING
 from barncast.stream.letters import DeadLetter
@@ -37,11 +37,8 @@ class Claimed(NamedTuple):
 
 def claim(letters: Iterable[DeadLetter], directory: Directory, names: Names) -> Claimed:
     """The unassigned readings that the registry now places. One that came from a farm stays on it."""
-    by_farm: defaultdict[str, list[_Kept]] = defaultdict(list)
-    for kept in _kept(letters, "unassigned"):
-        by_farm[kept.source.farm].append(kept)
     intake, parts, rejected, waiting = Intake(Memory()), [np.empty(0, READING)], [], 0
-    for farm, readings in by_farm.items():
+    for farm, readings in _batches(_kept(letters, "unassigned")):
         sources, fields, times_ms, values = zip(*readings, strict=True)
         points = Points(
             coded(sources), times_ms, range(len(values)), np.arange(len(values)), coded(fields), values
@@ -54,6 +51,17 @@ def claim(letters: Iterable[DeadLetter], directory: Directory, names: Names) -> 
         rejected += [one for one in outcome.letters if one.kind == "rejected"]
         waiting += outcome.unassigned
     return Claimed(np.concatenate(parts), rejected, waiting)
+
+
+def _batches(readings: Iterable[_Kept]) -> Iterator[tuple[str, list[_Kept]]]:
+    """Each is of one farm, and small enough that every rejection has its cause."""
+    by_farm: defaultdict[str, list[_Kept]] = defaultdict(list)
+    for kept in readings:
+        farm = kept.source.farm
+        by_farm[farm].append(kept)
+        if len(by_farm[farm]) == MAX_CAUSES:
+            yield farm, by_farm.pop(farm)
+    yield from by_farm.items()
 
 
 @dataclass
@@ -101,4 +109,5 @@ def _kept(letters: Iterable[DeadLetter], kind: str) -> Iterator[_Kept]:
         if letter.kind == kind:
             sent = json.loads(letter.payload)
             source = Source(sent["device"], letter.house, letter.farm, sent["alias"])
-            yield _Kept(source, (sent["field"], sent["unit"]), sent["time_ms"], sent["value"])
+            for time_ms, value in sent["readings"]:
+                yield _Kept(source, (sent["field"], sent["unit"]), time_ms, value)
