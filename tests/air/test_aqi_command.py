@@ -155,3 +155,9 @@ def test_likely_mistakes_are_pointed_out(file):
 def test_an_unusable_file_is_refused_with_the_cause(file, text, cause):
     with pytest.raises(InputError, match=cause):
         rate(file(text))
+
+
+def test_the_us_rates_co_and_ozone_over_eight_hours(file):
+    rows, _ = rate(file("CO,O3,SO2\n" + "8,0.07,35\n8.8,0.086,35\n" * 4), "epa-2024")
+    found = [(row["i_co"], row["i_o3_8h"], row["i_so2"]) for row in rows]
+    assert (found[4], found[5], found[7]) == (("", "", "50"), ("90", "126", "50"), ("90", "126", "50"))

@@ -45,7 +45,7 @@ class AirQuality:
     @cached_property
     def category_codes(self) -> Ints:
         """From 0 to 5, or `NONE`."""
-        return sum(((self.aqi > top).view(np.int8) for top in (NONE, *CATEGORY_TOPS)), np.int8(NONE))
+        return np.sum([self.aqi > top for top in (NONE, *CATEGORY_TOPS)], axis=0, dtype=np.int8) + NONE
 
     @cached_property
     def primary_bits(self) -> Ints:

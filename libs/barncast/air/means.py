@@ -18,13 +18,14 @@ def nowcast(hours: Floats) -> Floats:
     """The EPA's weighted mean of up to 12 hours, newest first. It needs two of the last three."""
     hours = hours[:NOWCAST_HOURS]
     known = hours >= 0
-    values = np.where(known, hours, 0)
+    values = np.fmax(hours, 0)
     with np.errstate(invalid="ignore"):
         weight = np.fmax(np.where(known, hours, np.inf).min(axis=0) / values.max(axis=0), 0.5)
         total, weights = np.zeros((2, *weight.shape))
         for age in reversed(range(len(hours))):
-            total = total * weight + values[age]
-            weights = weights * weight + known[age]
+            for running, term in ((total, values[age]), (weights, known[age])):
+                running *= weight
+                running += term
         return np.where(known[:3].sum(axis=0) >= 2, total / weights, np.nan)
 
 
@@ -32,9 +33,8 @@ def mean_of(hours: Floats, least: int) -> Floats:
     """Over the first axis. NaN where fewer than `least` hours are known."""
     total, count = np.zeros((2, *hours.shape[1:]))
     for hour in hours:  # in a fixed order, so that the batch's shape cannot change the last bit
-        known = hour >= 0
-        total += np.where(known, hour, 0)
-        count += known
+        total += np.fmax(hour, 0)
+        count += hour >= 0
     return np.divide(total, count, out=np.full_like(total, np.nan), where=count >= least)
 
 
@@ -55,7 +55,7 @@ def for_the_day(hours: Mapping[str, Floats], standard: Standard) -> dict[str, Fl
     """What `air_quality` takes for the period `day`, from each pollutant by hour of the day, then by day."""
     is_us = standard == "epa-2024"
     least = 18 if is_us else 20
-    means = {}
+    means: dict[str, Floats] = {}
     for name, values in hours.items():
         mean = mean_of(values, least)
         highest = np.where(np.isnan(mean), np.nan, np.fmax.reduce(values))

@@ -1,6 +1,7 @@
 """Which station and hour each row of a station's file is."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,8 @@ class Hours(NamedTuple):
     stations: Ints
     hours: Ints
     """Since 1970, on the file's clock. Without times, a station's rows are an hour apart."""
+    order: Ints
+    """The rows that have a place, by station and hour."""
     causes: Causes
     """The rows that have no place in time."""
     is_timed: bool
@@ -44,9 +47,9 @@ def read_hours(table: Table, by: Sequence[str], mapping: Mapping) -> Hours:
     keys = [table.trimmed(places[key]) for key in map(folded, by or _STATIONS) if key in places]
     stations, _ = distinct_rows(keys, len(table.lines))
     if not len(stations) or (timed := _times_ms(table, places, mapping)) is None:
-        hours = np.empty(len(stations), np.int64)
-        hours[np.argsort(stations, kind="stable")] = np.arange(len(stations))
-        return Hours(stations, hours, {}, False)
+        hours: Ints = np.empty(len(stations), np.int64)
+        hours[order := np.argsort(stations, kind="stable")] = np.arange(len(stations))
+        return Hours(stations, hours, order, {}, False)
 
     times_ms, causes = timed
     hours, placed = times_ms // HOUR_MS, np.delete(np.arange(len(stations)), list(causes))
@@ -62,7 +65,7 @@ def read_hours(table: Table, by: Sequence[str], mapping: Mapping) -> Hours:
         )
     for first, second in zip(table.lines[order[again]].tolist(), order[again + 1].tolist(), strict=True):
         causes[second] = f"it repeats the hour of line {first}"
-    return Hours(stations, hours, causes, True)
+    return Hours(stations, hours, np.delete(order, again + 1), causes, True)
 
 
 def _times_ms(table: Table, places: dict[str, int], mapping: Mapping) -> tuple[Ints, Causes] | None:
@@ -77,6 +80,8 @@ def _times_ms(table: Table, places: dict[str, int], mapping: Mapping) -> tuple[I
         dates = pc.binary_join_element_wise(column("year"), month, day, "-")
     if dates is None and times is None:
         return None
+    if dates is None and times is not None and (plain_ms := _iso_ms(times)) is not None:
+        return plain_ms, {}
     from barncast.readings.stamps import as_written  # compiled, and slow to import
 
     if dates is not None:
@@ -99,6 +104,15 @@ def _times_ms(table: Table, places: dict[str, int], mapping: Mapping) -> tuple[I
     return times_ms, _named("time", times, causes)
 
 
+def _iso_ms(times: pa.ChunkedArray) -> Ints | None:
+    """Spares the usual file the general reader's start."""
+    for kind in (pa.timestamp("ms"), pa.timestamp("ms", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            times[:1].cast(kind)  # a cast that fails on every row is slow
+            return times.cast(kind).cast(pa.int64()).to_numpy()
+    return None
+
+
 def _mostly(cells: pa.ChunkedArray, pattern: str) -> bool:
     return bool(np.mean(pc.match_substring_regex(cells[:100], pattern)) >= 0.5)
 
@@ -111,8 +125,7 @@ class Earlier:
     """Finds the hours before each row."""
 
     def __init__(self, hours: Hours, columns: dict[str, Floats]) -> None:
-        placed = np.delete(np.arange(len(hours.hours)), list(hours.causes))
-        order = placed[np.lexsort((hours.hours[placed], hours.stations[placed]))]
+        order = hours.order
         steps = np.diff(hours.hours[order], prepend=0)
         steps[np.diff(hours.stations[order], prepend=-1) != 0] = _LONGEST_MEAN_HOURS
         # Rows are laid out on one line of hours, with long gaps shortened. It begins with a day of nothing.
@@ -121,6 +134,7 @@ class Earlier:
         self._rows = np.full(self._places.max(initial=0) + 1, -1, np.int32)
         self._rows[self._places[order]] = order
         self._columns = {name: np.append(values, np.nan) for name, values in columns.items()}
+        self.names = columns.keys()
 
     def of(self, rows: slice, name: str, count: int) -> Floats:
         """By age in hours, then by row."""

@@ -23,7 +23,8 @@ from barncast.readings.stations.titles import near_misses
 
 _BLOCK_ROWS = 2**14
 _NAMED_LINES = 10
-_TOP_OF_HOURLY_SO2 = 800
+_HIGH_SO2 = {"hj633-2012": 800, "epa-2024": 304}
+"""Up to here, no 24-hour mean can count."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,13 @@ class Rating:
         """Only where the standard looks back from an hour."""
         given = sheet.concentrations
         columns = {"o3" if name == "o3_1h" else name: values for name, values in given.items()}
+        if "so2" in columns and not (columns["so2"] > _HIGH_SO2.get(self.standard, np.inf)).any():
+            del columns["so2"]
         if self.period == "hour" and self.standard == "epa-2024":
             hours = read_hours(sheet.table, self.by, self.mapping)
             sheet.blame({row: cause for row, cause in hours.causes.items() if row not in sheet.causes})
             return Earlier(hours, columns)
-        is_wanted = self.period == "hour" and self.standard == "hj633-2012" and "so2" in given
-        if is_wanted and (given["so2"] > _TOP_OF_HOURLY_SO2).any():
+        if self.period == "hour" and "so2" in columns:
             with suppress(InputError):  # those rows are marked as above the table in any case
                 hours = read_hours(sheet.table, self.by, self.mapping)
                 return Earlier(hours, columns) if hours.is_timed else None
@@ -75,7 +77,8 @@ class Rating:
         if earlier:
             stated = {name: means.pop(name) for name in ("o3_8h", "so2_24h") if name in means}
             newest = {"o3" if name == "o3_1h" else name: values for name, values in means.items()}
-            means = for_the_hour(partial(earlier.of, rows), self.standard, newest)
+            newest = {name: values for name, values in newest.items() if name in earlier.names}
+            means |= for_the_hour(partial(earlier.of, rows), self.standard, newest)
             for name, values in stated.items():
                 means[name] = np.where(np.isnan(values), means.get(name, np.nan), values)
         return air_quality(means, self.standard, self.period, self.unmonitored)

@@ -72,7 +72,7 @@ def _indexes(indexes: Ints) -> pa.Array:
     codes, texts, lengths = indexes + 1, _USUAL, _USUAL_LENGTHS
     if len(unusual := np.flatnonzero(codes >= len(_USUAL))):
         texts = np.append(_USUAL, np.strings.add(b",", indexes.flat[unusual].astype("S11")))
-        lengths = np.strings.str_len(texts)
+        lengths = np.strings.str_len(texts).astype(np.uint8)
         codes.flat[unusual] = len(_USUAL) + np.arange(len(unusual))
     bounds = np.append(0, lengths.take(codes).sum(axis=0, dtype=np.int32).cumsum()).astype(np.int32)
     return texts_of(bounds, np.frombuffer(texts.take(codes.T).tobytes().translate(None, b"\0"), np.uint8))
