@@ -45,7 +45,8 @@ class AirQuality:
     @cached_property
     def category_codes(self) -> Ints:
         """From 0 to 5, or `NONE`."""
-        return np.sum([self.aqi > top for top in (NONE, *CATEGORY_TOPS)], axis=0, dtype=np.int8) + NONE
+        tops = np.array([NONE, *CATEGORY_TOPS])
+        return np.asarray((self.aqi > tops[:, None]).sum(axis=0, dtype=np.int8) + NONE)
 
     @cached_property
     def primary_bits(self) -> Ints:
