@@ -15,8 +15,8 @@ from barncast.readings.columns import distinct_rows, filled
 from barncast.readings.headers import Header
 from barncast.readings.mapping import Column, Key, Mapping
 from barncast.readings.table import Fault, Table
-from barncast.readings.titles import meaning
-from barncast.readings.units import units_of
+from barncast.titles import meaning
+from barncast.units import units_of
 
 _NAMING: tuple[Key, ...] = ("farm", "house", "sensor", "device", "quantity", "unit")
 _CLOCK_ALONE = re.compile(r"\d\d?[:.]\d\d(?![./-]\d{4}|\.\d\d\s+\d)")
