@@ -1,7 +1,7 @@
 """A stretch of a topic's log, in columns. `schemas/` documents each field."""
 
 from dataclasses import dataclass, field
-from enum import IntFlag, auto
+from enum import IntFlag
 from functools import cached_property
 
 import numpy as np
@@ -50,7 +50,7 @@ MARK = np.dtype(
 
 
 class Quality(IntFlag):
-    """What keeps a value from being a plain, trusted measurement."""
+    """What keeps a value from being a plain, trusted measurement. The numbers are stored, so they stay."""
 
     SPIKE = 1
     BRIDGED = 2
@@ -61,19 +61,19 @@ class Quality(IntFlag):
     PINNED = 64
     ZERO = 128
     DRIFT = 256
-    FEW_POLLUTANTS = auto()
-    ABOVE_TABLE = auto()
-    ESTIMATE = auto()
-    UNRELIABLE = auto()
+    FEW_POLLUTANTS = 1 << 9
+    ABOVE_TABLE = 1 << 10
+    ESTIMATE = 1 << 11
+    UNRELIABLE = 1 << 12
     # The rest say why an estimate of ammonia is withheld.
-    UNCALIBRATED = auto()
-    FEW_LABELS = auto()
-    DEAD_PROBE = auto()
-    OTHER_SPECIES = auto()
-    EXPIRED = auto()
-    NO_CO2 = auto()
-    LITTLE_CO2 = auto()
-    EMPTY_HOUSE = auto()
+    UNCALIBRATED = 1 << 13
+    FEW_LABELS = 1 << 14
+    DEAD_PROBE = 1 << 15
+    OTHER_SPECIES = 1 << 16
+    EXPIRED = 1 << 17
+    NO_CO2 = 1 << 18
+    LITTLE_CO2 = 1 << 19
+    EMPTY_HOUSE = 1 << 20
 
 
 FAULTY = int(Quality.STUCK | Quality.PINNED | Quality.ZERO | Quality.DRIFT)
