@@ -109,6 +109,7 @@ def test_a_noisy_probe_widens_the_interval_and_leaves_the_level():
             PIGS,
         ),
         ("no_co2", lambda table: probed(table, 0, 1).assign(co2_ppm=table.co2_ppm[: day(1)]), PIGS),
+        ("no_co2", lambda table: table[["temperature_c"]], PIGS),
         (
             "little_co2",
             lambda table: probed(table, 0, 1).assign(
@@ -132,6 +133,15 @@ def test_no_number_comes_with_its_reason(reason, spoil, house):
         .index.intersection([ESTIMATE, "nh3_estimate_low_ppm", "nh3_emission_gh"])
         .empty
     )
+
+
+def test_an_outdoor_station_is_no_house_without_an_estimate():
+    assert not [
+        one
+        for _, fields in map(decode, run_stages(log_of(weather(0.1).add_prefix("outdoor_")))[Topic.CLIMATE])
+        for one in fields["values"]
+        if one["quantity"] == WITHHELD
+    ]
 
 
 def test_a_calibration_fits_its_own_species_for_ninety_days():

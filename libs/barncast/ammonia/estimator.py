@@ -60,8 +60,7 @@ CALIBRATION = blank_row(
 """As `barncast.farms.calibration.Calibration`, which leaves out `astray_hours`."""
 
 ESTIMATE = np.dtype(
-    [(field, "f8") for field in ("ppm", "low_ppm", "high_ppm", "age_days")]
-    + [("reason", "i8"), ("labels", "i8")]
+    [(field, "f8") for field in ("ppm", "low_ppm", "high_ppm", "age_days")] + [("reason", "i8")]
 )
 """The median and the 80 % interval. They are NaN if there is a reason, which is a `Quality`."""
 
@@ -94,7 +93,7 @@ def estimate(observations: Records, slots: Ints, calibrations: Records) -> tuple
     loads, kept, gain = np.empty(TERMS), np.empty(TERMS), np.empty(TERMS)
     for index, seen in enumerate(observations):
         known, result = calibrations[slots[index]], estimates[index]
-        result.reason, result.labels = _reason(seen, known), known.labels
+        result.reason = _reason(seen, known)
         result.ppm = result.low_ppm = result.high_ppm = result.age_days = np.nan
         if not result.reason:
             result.age_days = _age_days(seen, known)

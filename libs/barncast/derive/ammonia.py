@@ -65,9 +65,7 @@ class Ammonia(Part):
         yield added("nh3_estimate_low_ppm", _rows(estimates["low_ppm"], from_co2, no_probe))
         yield added("nh3_estimate_high_ppm", _rows(estimates["high_ppm"], from_co2, no_probe))
         yield added("nh3_calibration_age_days", _rows(estimates["age_days"], 0, no_probe))
-        # A house that never had CO2 or a calibration is not told in every window.
-        expected = ~np.isnan(co2["value"]) | (estimates["labels"] > 0)
-        withheld = no_probe & expected & (estimates["reason"] != 0)
+        withheld = no_probe & ~self.names.nodes["outdoors"][seen["house"]] & (estimates["reason"] != 0)
         yield added("nh3_estimate_withheld", _rows(np.ones(len(seen)), estimates["reason"], withheld))
 
         heat = herds["heat_kw"], herds["heat_fall_per_k"], temperature["value"]
