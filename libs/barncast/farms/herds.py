@@ -9,7 +9,7 @@ import numpy as np
 from barncast.arrays import Records
 from barncast.farms.config import AnimalBatch, FarmChange, StockCount
 from barncast.farms.physiology import PHYSIOLOGY
-from barncast.farms.registry import Registry, _moment
+from barncast.farms.registry import Registry, house_moment
 from barncast.farms.species import SPECIES_CODE
 from barncast.stream.names import Names
 from barncast.times import DAY_MS, LATEST_MS, SECOND_MS
@@ -38,7 +38,9 @@ class Herds(Registry):
             listed = (turn for change in self._farms.values() for turn in self._turns_of(change))
             self._turns = np.array([_NO_TURN, *sorted(listed, key=lambda turn: turn[0])], _TURN)
         houses, time_ms = frames["house"].astype(np.int64), frames["time_ms"] - 1
-        turns = self._turns.take(self._turns["moment"].searchsorted(_moment(houses, time_ms), "right") - 1)
+        turns = self._turns.take(
+            self._turns["moment"].searchsorted(house_moment(houses, time_ms), "right") - 1
+        )
         known = turns["house"] == houses
         days = np.where(known, (time_ms - turns["weighed_ms"]) // DAY_MS, 0)
         animals = np.where(frames["animals"] > 0, frames["animals"], np.nan)
@@ -49,7 +51,9 @@ class Herds(Registry):
             if len(theirs := np.flatnonzero(frames["species"] == SPECIES_CODE[name])):
                 weighed_kg, age_days = frames["weight_kg"][theirs], frames["age_days"][theirs]
                 by_age_kg = np.where(age_days >= 0, body.weight_kg(age_days), np.nan)
-                weight_kg = np.where(np.isnan(weighed_kg), by_age_kg, body.grown_kg(weighed_kg, days[theirs]))
+                # A count that was read before the house had a species may be in grams.
+                is_weighed = weighed_kg <= body.heaviest_kg
+                weight_kg = np.where(is_weighed, body.grown_kg(weighed_kg, days[theirs]), by_age_kg)
                 herds["weight_kg"][theirs] = weight_kg
                 herds["heat_kw"][theirs] = animals[theirs] * body.heat_w(weight_kg) / 1000
                 herds["heat_fall_per_k"][theirs] = body.heat_fall_per_k
@@ -77,4 +81,4 @@ class Herds(Registry):
             places = event.animals if is_new or not event.animals else max(places, event.animals)
             before[name] = weighed_ms, places
             house = self._names.id((change.farm.id, name))
-            yield _moment(house, time_ms), house, weighed_ms, places
+            yield house_moment(house, time_ms), house, weighed_ms, places

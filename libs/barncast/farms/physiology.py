@@ -35,6 +35,8 @@ class Physiology:
     heat_w: Callable[[Floats], Floats]
     """An animal's total heat at 20 °C, from its weight (CIGR)."""
     heat_fall_per_k: float
+    heaviest_kg: float
+    """More than any animal weighs, and less than the lightest does in grams."""
 
     def weight_kg(self, age_days: Floats | Ints) -> Floats:
         return self.grown_kg(self.birth_weight_kg, age_days)
@@ -46,8 +48,16 @@ class Physiology:
 
 
 PHYSIOLOGY = {
-    "broiler": Physiology(0.043, 6.2, 0.045, _meat_bird_heat_w, heat_fall_per_k=0.02),
-    "layer": Physiology(0.04, 1.95, 0.022, _floor_layer_heat_w, heat_fall_per_k=0.02),
-    "duck": Physiology(0.055, 4.3, 0.07, _meat_bird_heat_w, heat_fall_per_k=0.02),
-    "pig": Physiology(1.4, 220, 0.0119, _finishing_pig_heat_w, heat_fall_per_k=0.012),
+    "broiler": Physiology(0.043, 6.2, 0.045, _meat_bird_heat_w, heat_fall_per_k=0.02, heaviest_kg=15),
+    "layer": Physiology(0.04, 1.95, 0.022, _floor_layer_heat_w, heat_fall_per_k=0.02, heaviest_kg=15),
+    "duck": Physiology(0.055, 4.3, 0.07, _meat_bird_heat_w, heat_fall_per_k=0.02, heaviest_kg=15),
+    "pig": Physiology(1.4, 220, 0.0119, _finishing_pig_heat_w, heat_fall_per_k=0.012, heaviest_kg=500),
 }
+
+
+def check_weight(species: str, weight_kg: float) -> None:
+    """Raises ValueError if no animal of the species is so heavy. An unknown one may be of any."""
+    bodies = [PHYSIOLOGY[species]] if species in PHYSIOLOGY else PHYSIOLOGY.values()
+    if weight_kg > (heaviest_kg := max(body.heaviest_kg for body in bodies)):
+        animal = species if species in PHYSIOLOGY else "animal"
+        raise ValueError(f"is not one {animal}'s weight, which is up to {heaviest_kg:g} kg. Is it in grams?")

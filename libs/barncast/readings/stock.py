@@ -8,6 +8,7 @@ import numpy as np
 from barncast.errors import InputError
 from barncast.farms.config import StockCount
 from barncast.farms.directory import Directory
+from barncast.farms.physiology import check_weight
 from barncast.quantities import QUANTITIES, TEMPERATURE
 from barncast.readings.checks import checked_series, shown
 from barncast.readings.columns import attempt
@@ -18,7 +19,6 @@ from barncast.readings.numbers import Marks, read_number
 from barncast.readings.table import Fault
 
 MAX_ANIMALS = 10_000_000
-MAX_WEIGHT_KG = 1000
 MAX_COUNTS_PER_FARM = 25_000
 """They travel in one record with the farm's settings."""
 
@@ -46,6 +46,9 @@ def read_stock(
     texts = [
         np.where(values.present[in_use], values.cells.take(in_use).to_numpy(), "") for values in grid.columns
     ]
+    species = {
+        (farm.id, house.id): house.species for farm in directory.farms.values() for house in farm.house
+    }
     rows, faults = [], []
     last_given: dict[int, list[str]] = {}
     is_among_readings = len(in_use) > MAX_COUNTS_PER_FARM
@@ -58,21 +61,19 @@ def read_stock(
         if is_among_readings and last_given.get(source) == [count, *weight]:
             continue
         last_given[source] = [count, *weight]
+        farm, house = houses[source]
         animals = weight_kg = None
         try:
             animals = _animals(read_number(count, marks)) if count else None
         except ValueError as error:
             faults.append((line, f"animals {shown(count)} {error}"))
         try:
-            weight_kg = (
-                _weight_kg(read_number(weight[0].lower().removesuffix("kg"), marks), animals)
-                if any(weight)
-                else None
-            )
+            if any(weight):
+                number = read_number(weight[0].lower().removesuffix("kg"), marks)
+                weight_kg = _weight_kg(number, animals, species.get((farm, house), "unknown"))
         except ValueError as error:
             faults.append((line, f"weight_kg {shown(weight[0])} {error}"))
         if animals is not None or weight_kg:
-            farm, house = houses[source]
             rows.append(StockRow(farm, house, int(times_ms[row]), animals, weight_kg, line))
     return rows, faults
 
@@ -83,11 +84,12 @@ def _animals(number: float) -> int:
     return int(number)
 
 
-def _weight_kg(number: float, animals: int | None) -> float | None:
+def _weight_kg(number: float, animals: int | None, species: str) -> float | None:
     if number == 0 and animals == 0:
         return None
-    if not 0 < number <= MAX_WEIGHT_KG:
-        raise ValueError(f"is not one animal's weight, above 0 and up to {MAX_WEIGHT_KG:,} kg")
+    if not number > 0:
+        raise ValueError("is not above 0")
+    check_weight(species, number)
     return number
 
 
