@@ -75,7 +75,7 @@ def test_however_it_is_saved(read, text):
         ("2026-03-13,pig-5,-1,", [], "animals '-1' is not a whole number"),
         ("2026-03-13,pig-5,2.5,", [], "not a whole number"),
         ("2026-03-13,pig-5,many,31", [(1, 1304, 31)], "animals 'many' is not a number"),
-        ("2026-03-13,pig-5,1300,31000", [(1, 1300, None)], "not one animal's weight"),
+        ("2026-03-13,pig-5,1300,31000", [(1, 1300, None)], "not one pig's weight"),
         ("2026-03-11,pig-5,,30", [], "no head count"),
         ("2026-03-12,pig-5,1300,", [], "a count of 1304, which is kept"),
         ("2026-03-13,,1300,", [], "house is missing"),

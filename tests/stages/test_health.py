@@ -38,7 +38,7 @@ def test_without_its_only_sensor_a_house_has_no_value_and_nothing_derived():
     probes.run(1, a={"temperature_c": probes.noisy(21), "humidity_pct": probes.noisy(60)})
     probes.run(2, a={"temperature_c": probes.noisy(21), "humidity_pct": 0})
     last = probes.records(Topic.CLIMATE)[-1]
-    assert [one["quantity"] for one in last["values"]] == ["temperature_c"]
+    assert [one["quantity"] for one in last["values"]] == ["nh3_estimate_withheld", "temperature_c"]
     assert {one["quantity"]: one["quality"] for one in last["sites"]} == {
         "humidity_pct": "pinned",
         "temperature_c": "ok",

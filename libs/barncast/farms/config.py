@@ -16,6 +16,7 @@ from pydantic import (
 from barncast.farms.calibration import Calibration
 from barncast.farms.devices import Device, check_stays, device_key, in_zone
 from barncast.farms.loading import load_settings
+from barncast.farms.physiology import check_weight
 from barncast.farms.settings import Name, Settings, checked_zone, refuse_repeats
 from barncast.farms.species import SPECIES, SPECIES_CODE
 
@@ -56,6 +57,10 @@ class House(Settings):
                 raise ValueError(
                     f"the batch placed {batch.placed} needs age_days, as every {self.species} batch does"
                 )
+            try:
+                check_weight(self.species, batch.weight_kg or 0)
+            except ValueError as error:
+                raise ValueError(f"weight_kg of the batch placed {batch.placed} {error}") from None
         for first, second in pairwise(sorted(self.batches, key=lambda batch: batch.placed)):
             if first.placed == second.placed or (first.ended or first.placed) > second.placed:
                 raise ValueError(f"the batches placed {first.placed} and {second.placed} overlap")

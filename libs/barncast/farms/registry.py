@@ -111,7 +111,7 @@ class Registry:
             context["animals"][listed] = np.where(stocked, stay["animals"], 0)
             context["weight_kg"][listed] = np.where(stocked, stay["weight_kg"], np.nan)
         if len(index.counts):
-            _apply_counts(context, index.counts, _moment(houses.astype(np.int64), time_ms))
+            _apply_counts(context, index.counts, house_moment(houses.astype(np.int64), time_ms))
         return context
 
     def _indexed(self) -> _Index:
@@ -156,7 +156,7 @@ class Registry:
         for house, counts in of_house.items():
             house_id = self._names.id((farm.id, house))
             for span in counted_spans(counts, batches.get(house, ()), ZoneInfo(farm.timezone or "UTC")):
-                start, end = (_moment(house_id, time_ms) for time_ms in span[:2])
+                start, end = (house_moment(house_id, time_ms) for time_ms in span[:2])
                 yield start, end, span.animals, span.weight_kg
 
 
@@ -166,7 +166,7 @@ def _hand_down(sites: Records, nodes: Records, first: int) -> None:
     sites[series] = sites[nodes["parent"][series]]
 
 
-def _moment(house: Any, time_ms: Any) -> Any:
+def house_moment(house: Any, time_ms: Any) -> Any:
     """Sorts by house, then time. Takes integers or arrays."""
     return house << _SECOND_BITS | time_ms // SECOND_MS
 
