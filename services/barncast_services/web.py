@@ -42,7 +42,8 @@ def address_of(listener: socket.socket) -> str:
 
 def web_app(services: Sequence[Service], routers: Sequence[APIRouter]) -> FastAPI:
     """A route is served only on this machine, unless it is marked `open_to_others`."""
-    app = FastAPI(title="barncast", openapi_url=None, dependencies=[Depends(guard)])
+    # Behind a proxy, a redirect would send the token again, to http://.
+    app = FastAPI(title="barncast", openapi_url=None, redirect_slashes=False, dependencies=[Depends(guard)])
     for router in routers:
         app.include_router(router)
 

@@ -98,6 +98,9 @@ async def test_a_token_is_found_wherever_its_client_puts_it(server, tmp_path):
     assert (await server.public.post(f"/api/v1/{secret}/telemetry", json={"temp": 33})).is_success
     assert ("north/n1/a", 33) in await server.readings()
 
+    astray = await server.public.post(f"/api/v1/{secret}/telemetry/", json={})
+    assert secret not in f"{astray.headers} {astray.text}"
+
     of_farm = await server.add_token("north")
     assert (await server.public.post(f"/api/v1/{of_farm}/telemetry", json={"temp": 34})).json()["rejected"]
     stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())

@@ -266,6 +266,7 @@ def test_with_no_tag_for_the_sensor_the_others_name_it(tags, sensor):
     ("format_name", "body"),
     [
         ("influx", b"".join(b"m,device=%d t=1\n" % at for at in range(100_001))),
+        ("thingsboard-gateway", {str(at): {"t": 1} for at in range(100_001)}),
         ("thingsboard", {f"x{at}": 1 for at in range(100_001)}),
         ("thingsboard-gateway", {str(at): dict.fromkeys(map(str, range(320)), 1) for at in range(320)}),
         ("influx", b"\n" * 500_001 + b"m t=1"),
@@ -273,7 +274,7 @@ def test_with_no_tag_for_the_sensor_the_others_name_it(tags, sensor):
         ("influx", b"m" + b"," * 3_000_001),
         ("thingsboard", b'{"a": [' + b"0," * 500_001 + b"0]}"),
     ],
-    ids=["devices", "names", "series", "lines", "fields", "separators", "nested values"],
+    ids=["tag sets", "devices", "names", "series", "lines", "fields", "separators", "nested values"],
 )
 def test_a_body_with_too_much_in_it_is_refused(format_name, body):
     with pytest.raises(TooLargeError):

@@ -12,7 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from barncast.readings.live.points import MAX_TEXT_LENGTH, Envelope, Faults, Points, Said, coded, refuse_many
+from barncast.readings.live.points import (
+    MAX_SERIES,
+    MAX_TEXT_LENGTH,
+    Envelope,
+    Faults,
+    Points,
+    Said,
+    coded,
+    refuse_many,
+)
 from barncast.readings.live.telegraf import Tags, name_bare_values, source_of, tags_of
 
 MAX_SEPARATORS = 3_000_000
@@ -41,7 +50,9 @@ def parse_lines(body: bytes, _: Envelope) -> Points:
         parts, places = _line_by_line(text, faults)
 
     sizes, names, texts = _fields(parts[1::3])
-    series = coded(parts[0::3]).mapped(_series)
+    tag_sets = coded(parts[0::3])
+    refuse_many(len(tag_sets.distinct), "series", MAX_SERIES)
+    series = tag_sets.mapped(_series)
     points = Points(
         series.mapped(itemgetter(2)),
         _times(parts[2::3]),
