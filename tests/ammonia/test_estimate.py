@@ -77,6 +77,25 @@ def test_a_probe_that_dies_teaches_nothing_and_the_estimate_takes_over(reading):
     assert (values[ESTIMATE] / truth.nh3_ppm)[day(4) :].mean(skipna=False) == pytest.approx(1, abs=0.15)
 
 
+def test_a_probe_that_drops_to_zero_hides_neither_the_estimate_nor_its_warning():
+    truth = weather(1.5, level=14).assign(ventilation_m3h=lambda table: 2e7 / table.co2_ppm)
+    table = truth.assign(nh3_ppm=truth.nh3_ppm.where(truth.index < day(1), 0))
+    values, qualities = (one[day(1) + pd.Timedelta("10min") :] for one in derived(table))
+
+    assert (values[ESTIMATE] / truth.nh3_ppm[values.index]).between(0.75, 1.25).all()
+    assert (values.nh3_emission_gh > 0).all()
+    assert set(qualities.nh3_emission_gh) == {"estimate"}
+    alerts = [one for _, one in map(decode, run_stages(log_of(table))[Topic.ALERTS])]
+    assert [one["state"] for one in alerts if one["quantity"] == ESTIMATE] == ["raised"]
+
+
+def test_a_zero_that_no_calibration_contradicts_stands_and_is_marked():
+    truth = weather(1.2, level=0.4)
+    values, qualities = derived(truth.assign(nh3_ppm=truth.nh3_ppm.where(truth.index < day(1), 0)))
+    assert ESTIMATE not in values
+    assert (values.nh3_emission_gh.iloc[-1], qualities.nh3_emission_gh.iloc[-1]) == (0, "estimate+unreliable")
+
+
 @pytest.mark.parametrize("hours", [(0, 1), (23, 25)], ids=["arriving", "leaving"])
 def test_a_probe_that_reports_from_outside_the_house_for_a_while_does_no_harm(hours):
     truth = weather(3)

@@ -29,6 +29,7 @@ OBSERVATION = np.dtype(
         ("cues", "f8", CUES),
         ("label_ppm", "f8"),  # NaN unless it should be learnt
         ("probe_was_dead", "?"),  # within the last day
+        ("probe_is_at_zero", "?"),  # by its latest reading
     ],
     align=True,
 )
@@ -94,6 +95,7 @@ def _take_probe(seen: Record, trail: Record) -> None:
         trail.dead_ms = now_ms
     if not np.isnan(seen.nh3_ppm) and seen.nh3_ppm != trail.nh3_ppm:
         trail.nh3_ppm, trail.moved_ms = seen.nh3_ppm, now_ms
+    seen.probe_is_at_zero = trail.nh3_ppm <= 0
     seen.probe_was_dead, seen.label_ppm = now_ms - trail.dead_ms < DAY_MS, np.nan
     is_sound = (
         seen.nh3_ppm > 0 and now_ms - trail.dead_ms > _DOUBT_MS and now_ms - trail.moved_ms <= _STILL_MS

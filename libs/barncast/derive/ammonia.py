@@ -23,6 +23,8 @@ _CO2, _NH3, _VENTILATION = (CODE[name] for name in ("co2_ppm", "nh3_ppm", "venti
 _OUTDOOR_GASES = (CODE["outdoor_co2_ppm"], CODE["outdoor_nh3_ppm"])
 _BACKGROUND = blank_row(time_ms=np.full(2, NEVER), ppm=np.zeros(2))
 _BACKGROUND_HOLDS_MS = 2 * HOUR_MS
+_DETECTABLE_PPM = 1
+"""Even a coarse probe shows this much."""
 _ESTIMATE, _UNRELIABLE, _BRIDGED = int(Quality.ESTIMATE), int(Quality.UNRELIABLE), int(Quality.BRIDGED)
 
 
@@ -56,7 +58,9 @@ class Ammonia(Part):
         def added(quantity: str, rows: Records) -> Derived:
             return self.for_houses(block, CODE[quantity], rows)
 
-        no_probe, no_meter = np.isnan(nh3["value"]), np.isnan(ventilation["value"])
+        # The filter may take days to be sure that a 0 is false. A calibration knows at once.
+        is_false_zero = seen["probe_is_at_zero"] & (estimates["low_ppm"] >= _DETECTABLE_PPM)
+        no_probe, no_meter = np.isnan(nh3["value"]) | is_false_zero, np.isnan(ventilation["value"])
         from_co2 = (
             _ESTIMATE | co2["quality"] | _UNRELIABLE * (seen["excess_co2_ppm"] < balance.RELIABLE_EXCESS_PPM)
         )
@@ -74,7 +78,7 @@ class Ammonia(Part):
 
         flow, nh3 = np.where(no_meter, flow, ventilation), np.where(no_probe, estimate, nh3)
         emission_gh = balance.emission_gh(_newest(flow), _newest(nh3) - outdoor_nh3_ppm)
-        quality = flow["quality"] | nh3["quality"]
+        quality = flow["quality"] | nh3["quality"] | _UNRELIABLE * (seen["probe_is_at_zero"] & ~no_probe)
         yield added("nh3_emission_gh", _rows(emission_gh, quality))
         per_place = balance.emission_kg_place_year(emission_gh, herds["places"])
         yield added("nh3_emission_kg_place_year", _rows(per_place, quality))
