@@ -56,7 +56,9 @@ class ClimateAlerts(AlertStage):
         checks["worst"] = _with_drifted(checks, rows, block, nodes["quantity"])
         checks["time_ms"] = frames["time_ms"]
         checks["limit"] = np.stack(climate_limits(frames, nodes["quantity"][rows]), axis=1)
-        ending = (nodes["quantity"][rows] == CODE["nh3_ppm"]) | (frames["mode"] == Mode.EMPTY)
+        # A probe at 0 may be dead, and then the estimate goes on beside it.
+        probed = (nodes["quantity"][rows] == CODE["nh3_ppm"]) & (block.rows["measured"][rows] > 0)
+        ending = probed | (frames["mode"] == Mode.EMPTY)
         checks["ended_estimate"] = -1
         houses = nodes["parent"][rows[ending]]
         checks["ended_estimate"][ending] = self.names.series(houses, CODE["nh3_estimate_ppm"])
