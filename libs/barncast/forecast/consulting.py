@@ -52,7 +52,7 @@ class Consultation:
         forecasts = np.full((len(inputs), 2, POINTS), np.nan, np.float32)
         if self._tuned:
             changes = self._tuned.predict(drafts["cues"][rows]) * drafts["unit"][rows, None]
-            forecasts[np.ix_(rows, (CHANGE, ERROR), ANCHOR_POINTS)] = changes
+            forecasts[np.ix_(rows, np.array([CHANGE, ERROR]), ANCHOR_POINTS)] = changes
         elif self._network and len(rows):
             try:
                 bands = self._network.predict(self._histories(frames, excerpts))
@@ -90,6 +90,6 @@ def _spread_out(
     target_of = np.zeros(len(QUANTITIES), int)
     target_of[[CODE[target] for target in network.targets]] = range(len(network.targets))
     low, median, high = bands[frame_of_row, target_of[inputs["quantity"]]].swapaxes(0, 1)
-    places = np.ix_(rows, [HORIZONS_MIN.index(minutes) for minutes in network.horizons_min])
+    places = np.ix_(rows, np.searchsorted(HORIZONS_MIN, network.horizons_min))
     forecasts[:, CHANGE][places] = median - inputs["level"][:, None]
     forecasts[:, ERROR][places] = (high - low) / _ERRORS_IN_A_BAND

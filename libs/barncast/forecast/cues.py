@@ -173,8 +173,8 @@ def _character(level: Floats, unit: Floats, context: list[float]) -> None:
     repeats, days = 0, 0
     for age in range(4 * HOUR):
         repeats += level[age] == level[age + 1]
-    for age in SAME_TIME_AGES:
-        days += not isnan(level[age])
+    for day_ago in SAME_TIME_AGES:
+        days += not isnan(level[day_ago])
     context.append(repeats / (2 * HOUR))
     context.append(sqrt(days) - 2)
 

@@ -74,14 +74,14 @@ def _draft_frames(
             _observe(row, memory.series[row.slot, 0], memory.levels[row.slot], memory.details[row.slot])
         # A slow sensor learns of a new batch late. So the temperature says where the house's history starts.
         lead = rows[0].slot if rows[0].quantity == TEMPERATURE or rows[0].partner < 0 else rows[0].partner
-        _cut_excerpt(memory.levels, window, np.int64(memory.series[lead, 0].since), excerpts, frame)
+        _cut_excerpt(memory.levels, window, memory.series[lead, 0].since, excerpts, frame)
         slot, anchor = _most_overdue(rows, memory.models)
         refitted[frame, 0], refitted[frame, 1] = slot, anchor
 
-        recall_levels(memory.levels, rows[0].outdoor, window, np.int64(NEVER), past.outdoor[0:])
+        recall_levels(memory.levels, rows[0].outdoor, window, NEVER, past.outdoor[0:])
         for index in range(bounds[frame], bounds[frame + 1]):
             row = inputs[index]
-            since, details = np.int64(memory.series[row.slot, 0].since), memory.details[row.slot]
+            since, details = memory.series[row.slot, 0].since, memory.details[row.slot]
             past.window, past.first_step = window, row.first_step
             recall_levels(memory.levels, row.slot, window, since, past.level[0:])
             recall_levels(memory.levels, row.partner, window, since, past.partner[0:])

@@ -51,7 +51,8 @@ class Perceptron:
     def predict(self, cues: Floats) -> Floats:
         """By row: the anchors' changes, and their expected errors, both in the anchors' units."""
         outputs = np.empty((len(cues), 2, ANCHORS), np.float32)
-        _predict(np.ascontiguousarray(cues, np.float32), *self.layers, outputs)
+        first, second, third = self.layers
+        _predict(np.ascontiguousarray(cues, np.float32), first, second, third, outputs)
         return outputs
 
 

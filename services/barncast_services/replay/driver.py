@@ -48,7 +48,7 @@ class Replay:
 
     def run(self) -> list[str]:
         """Writes the output files, and returns a summary in lines."""
-        notes, served = [], self.models and Served(self.models, self.device)
+        notes, served = [], Served(self.models, self.device) if self.models else None
         if self.kafka:  # first, so that a wrong address does not wait for a large file
             from barncast_services.kafka.replay import fresh_cluster, replay_on_kafka
 

@@ -100,7 +100,7 @@ class _Maker:
         random = self._random
         for _ in range(2):
             count, chances = random.poisson(_DAYS * self._scale(0.2, 6)), self._activity().cumsum()
-            starts = chances.searchsorted(random.uniform(0, chances[-1], count))
+            starts = chances.searchsorted(random.uniform(0, chances[-1], count)).astype(float)
             sizes = self._scale(0.15, 1) * (random.standard_t(3, count) + random.normal())
             self._add(_pulses(starts, self._scale(8, 200) * random.lognormal(0, 1, count), sizes), 3, 40)
         count = random.poisson(self._scale(0.5, 8))

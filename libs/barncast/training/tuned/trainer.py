@@ -34,7 +34,7 @@ def tune(dataset: Dataset, steps: int, rate: float, made_up_houses: int, run: Ru
         origins := min(sum(len(one.learnt) for one in series), sum(len(one.held) for one in series))
     ) < _LEAST_ORIGINS:
         raise InputError(
-            "there is too little history: training takes about two days of a sensor whose value changes, "
+            "there is too little history: training takes more than a day of a sensor whose value changes, "
             f"and found {origins} of the {_LEAST_ORIGINS} five-minute windows that it must hold back"
         )
     made_up = made_up_lessons(made_up_houses, random, lambda done: run.progress(0.1 + 0.4 * done))
