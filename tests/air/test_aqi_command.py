@@ -161,3 +161,34 @@ def test_the_us_rates_co_and_ozone_over_eight_hours(file):
     rows, _ = rate(file("CO,O3,SO2\n" + "8,0.07,35\n8.8,0.086,35\n" * 4), "epa-2024")
     found = [(row["i_co"], row["i_o3_8h"], row["i_so2"]) for row in rows]
     assert (found[4], found[5], found[7]) == (("", "", "50"), ("90", "126", "50"), ("90", "126", "50"))
+
+
+def test_earlier_hours_stand_in_for_a_blank_hour_but_not_for_a_negative_one(file):
+    def last(cells):
+        row = rate(file("id,PM2.5,CO,O3\n" + "a,35.9,8.4,0.078\n" * 8 + f"a,{cells}\n"), "epa-2024")[0][-1]
+        return [row[title] for title in ("i_pm25", "i_co", "i_o3_8h", "aqi")]
+
+    assert last(",,") == ["102", "90", "126", "126"]
+    assert last("-5,-1,-0.01") == ["", "", "", ""]
+
+
+def test_missing_names_the_pollutants_that_have_no_sub_index(file):
+    rows, _ = rate(file("O3_1h,SO2_24h\n0.124,400\n0.125,100\n,1500\n"), "epa-2024", "day")
+    assert [(row["aqi"], row["missing"].removeprefix("pm25;pm10;"), row["note"]) for row in rows] == [
+        ("232", "no2;co;o3", ""),
+        ("101", "so2;no2;co", ""),
+        ("747", "no2;co;o3", "above the table"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "standard", "period", "words"),
+    [
+        ("id,O3_8h\na,200\n", "hj633-2012", "hour", "'O3_8h' is not rated"),
+        ("id,O3_1h\na,300\n", "hj633-2026", "day", "hj633-2026 takes O3_8h"),
+        ("date,PM2.5\n2026-01-01,40\n2026-01-02,50\n", "epa-2024", "hour", "pass --period day"),
+    ],
+)
+def test_good_values_without_an_index_are_explained(file, text, standard, period, words):
+    rows, remarks = rate(file(text), standard, period)
+    assert (set(column(rows)), words in remarks) == ({""}, True)

@@ -40,7 +40,7 @@ class AirQuality:
     above_table: Bools
     """A concentration is past its table's last breakpoint."""
     missing_bits: Ints
-    """A bit for each of `POLLUTANTS` that has no concentration. `PRIMARY_TEXT` spells them."""
+    """A bit for each of `POLLUTANTS` that has no sub-index. `PRIMARY_TEXT` spells them."""
 
     @cached_property
     def category_codes(self) -> Ints:
@@ -52,7 +52,7 @@ class AirQuality:
     def primary_bits(self) -> Ints:
         bits = np.zeros(len(self.aqi), np.uint8)
         for name, indexes in self.sub_indexes.items():
-            bits |= (indexes == self.aqi) * np.uint8(1 << POLLUTANTS.index(pollutant_of(name)))
+            bits |= (indexes == self.aqi) * _bit_of(name)
         return bits * (self.aqi > (NONE if self.standard == "epa-2024" else CATEGORY_TOPS[0]))
 
     @property
@@ -91,10 +91,17 @@ def air_quality(
     else:
         _rate_in_china(sheet, period, is_2012=standard == "hj633-2012")
     aqi = np.maximum.reduce(list(sheet.indexes.values()))
+    missing_bits = np.full(len(aqi), 2 ** len(POLLUTANTS) - 1, np.uint8)
+    for name, indexes in sheet.indexes.items():
+        missing_bits &= ~((indexes >= 0) * _bit_of(name))
     if standard == "hj633-2026":
         needed = sum(1 << bit for bit, name in enumerate(POLLUTANTS) if name not in unmonitored)
-        aqi[(sheet.missing_bits & needed > 0) & (aqi <= 100)] = NONE
-    return AirQuality(standard, aqi, sheet.indexes, sheet.above_table, sheet.missing_bits)
+        aqi[(missing_bits & needed > 0) & (aqi <= 100)] = NONE
+    return AirQuality(standard, aqi, sheet.indexes, sheet.above_table, missing_bits)
+
+
+def _bit_of(name: str) -> np.uint8:
+    return np.uint8(1 << POLLUTANTS.index(pollutant_of(name)))
 
 
 class _Sheet:
@@ -103,7 +110,6 @@ class _Sheet:
         self._given, self._blank, self._tables = given, blank, tables
         self.indexes: dict[str, Ints] = dict.fromkeys(SUB_INDEXES, blank)
         self.above_table: Bools = np.zeros(len(blank), bool)
-        self.missing_bits: Ints = np.full(len(blank), 2 ** len(POLLUTANTS) - 1, np.uint8)
 
     def look_up(self, name: str, row: str) -> Ints:
         return self._tables[row].index(self._given[name]) if name in self._given else self._blank
@@ -116,7 +122,6 @@ class _Sheet:
         is_above = indexes >= table.top_index
         is_above[is_above] = table.is_above(self._given[name][is_above])
         self.indexes[name] = np.minimum(indexes, table.top_index) if is_capped else indexes
-        self.missing_bits &= ~((indexes >= 0) * np.uint8(1 << POLLUTANTS.index(pollutant_of(name))))
         return is_above
 
     def replace(self, name: str, rows: Bools, indexes: Ints | int) -> None:
@@ -158,3 +163,4 @@ def _rate_in_the_us(sheet: _Sheet) -> None:
     of_day = sheet.look_up("so2_24h", "so2")
     sheet.replace("so2", sheet.indexes["so2"] > 200, 200)
     sheet.replace("so2", of_day > 200, of_day)
+    sheet.above_table |= of_day > 500

@@ -12,7 +12,7 @@ import numpy as np
 
 from barncast.air.index import AirQuality, air_quality
 from barncast.air.means import for_the_hour
-from barncast.air.standards import POLLUTANTS, Period, Standard
+from barncast.air.standards import POLLUTANTS, Period, Standard, pollutant_of
 from barncast.arrays import Ints
 from barncast.errors import InputError
 from barncast.readings.mapping import Mapping
@@ -78,7 +78,9 @@ class Rating:
             stated = {name: means.pop(name) for name in ("o3_8h", "so2_24h") if name in means}
             newest = {"o3" if name == "o3_1h" else name: values for name, values in means.items()}
             newest = {name: values for name, values in newest.items() if name in earlier.names}
-            means |= for_the_hour(partial(earlier.of, rows), self.standard, newest)
+            for name, values in for_the_hour(partial(earlier.of, rows), self.standard, newest).items():
+                # Earlier hours stand in for a blank one, but give no index to a negative one.
+                means[name] = np.where(newest[pollutant_of(name)] < 0, np.nan, values)
             for name, values in stated.items():
                 means[name] = np.where(np.isnan(values), means.get(name, np.nan), values)
         return air_quality(means, self.standard, self.period, self.unmonitored)
@@ -86,6 +88,13 @@ class Rating:
     def _remarks(self, sheet: Sheet, blamed: Ints, counts: Counter[str]) -> Iterator[str]:
         for title in near_misses(sheet.table.titles):
             yield f"the column {title!r} is not rated; to rate it, title it like PM2.5 or CO (mg/m3)"
+        unrated, wanted = ("o3_8h", "O3_1h") if self.period == "hour" else ("o3_1h", "O3_8h")
+        is_skipped = self.standard == "hj633-2026" or (self.standard, self.period) == ("hj633-2012", "hour")
+        if is_skipped and unrated in sheet.titles and wanted.lower() not in sheet.titles:
+            yield (
+                f"the column {sheet.titles[unrated]!r} is not rated: "
+                f"for each {self.period}, {self.standard} takes {wanted}"
+            )
         for row in blamed[:_NAMED_LINES].tolist():
             yield f"line {sheet.table.lines[row]}: {sheet.causes[row]}"
         if len(blamed) > _NAMED_LINES:
@@ -98,6 +107,11 @@ class Rating:
             yield (
                 f"{counts['above']:,} of {rows:,} rows are above the table. Check the units: {self.standard} "
                 f"takes {units}, and µg/m³ for the rest. Name another like --unit CO=ug/m3"
+            )
+        if 2 * counts["none"] > rows and (self.standard, self.period) == ("epa-2024", "hour"):
+            yield (
+                f"{counts['none']:,} of {rows:,} rows have no index: epa-2024 needs 2 of the last 3 hours "
+                "for dust, and 6 of 8 for CO and O3. If the rows hold such means already, pass --period day"
             )
         absent = [
             name

@@ -32,7 +32,7 @@ class Sheet:
     table: Table
     """With a row for each of the file's, also for those in its `faults`."""
     concentrations: dict[str, Floats]
-    """By the names in `INPUTS`, in the standard's units. NaN where there is none."""
+    """By the names in `INPUTS`, in the standard's units. NaN where there is none; negative ones stay."""
     titles: dict[str, str]
     """Of each of those."""
     causes: Causes
@@ -148,9 +148,9 @@ def _concentrations(
                 del causes[row]
             except ValueError as error:
                 causes[row] = str(error)
-    for is_bad, cause in ((values < 0, "is negative"), (values == np.inf, "is not finite")):
-        causes |= dict.fromkeys(np.flatnonzero(is_bad).tolist(), cause)
+    causes |= dict.fromkeys(np.flatnonzero(values == np.inf).tolist(), "is not finite")
     values[list(causes)] = np.nan
+    causes |= dict.fromkeys(np.flatnonzero(values < 0).tolist(), "is negative")
     sheet.blame({row: f"{sheet.titles[name]} {text} {causes[row]}" for row, text in quoted(cells, causes)})
     with np.errstate(over="ignore"):
         factor = units[unit] / own_unit_ugm3(standard, pollutant)
