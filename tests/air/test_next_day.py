@@ -21,7 +21,7 @@ from barncast.stream.stage import Topic
 from barncast.training.next_day.cases import Hourly, cases_of, histories
 from barncast.training.next_day.kinds import NextDaySettings
 from barncast.training.next_day.paper import importances
-from barncast.training.next_day.trainer import errors, fit, forecasts_of
+from barncast.training.next_day.trainer import band_of, errors, fit, forecasts_of, misses
 from barncast.training.train import train
 from barncast.wire.codec import decode
 from barncast.wire.feeds import FeedReader
@@ -88,6 +88,19 @@ def test_a_stored_model_forecasts_what_the_fitted_one_does(dataset, cases, model
     assert bands[:, 1] == pytest.approx(forecasts_of(fitted, own), abs=1)
     assert (np.diff(bands) >= 0).all()
     assert errors(bands[:, 1], own.aqi).r2 > (0 if method == "persistence" else 0.2)
+
+
+def test_the_days_that_score_the_band_do_not_widen_it():
+    air = hourly_air(75)
+    wild = np.repeat(np.resize([0.5, 2, 1, 4, 0.25], 15), 24)
+    air.loc[air.index[-len(wild) :], air.filter(like="ugm3").columns] *= wild[:, None]
+    dataset, settings = dataset_of_air({"h1": air}), NextDaySettings(methods=["persistence"])
+    places, standard = histories(dataset)
+    past, held_back = cases_of(list(places.values()), standard).split()
+    low, high = band_of("persistence", past, settings, 0)
+    missed = misses(held_back.inputs.today, held_back.aqi)
+    (score,) = train(dataset, "next-day-aqi", settings).card.backtest
+    assert score.coverage == np.mean((low <= missed) & (missed <= high)) < 0.5
 
 
 def test_shap_finds_what_matters(cases):

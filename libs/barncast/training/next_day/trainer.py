@@ -113,7 +113,9 @@ def train_next_day(dataset: Dataset, settings: NextDaySettings, run: Run) -> Mod
     cases = cases_of(list(places.values()), standard)
     result = contest(cases, settings, run)
     outcomes, forecasts = result.held_back.aqi, result.forecasts[result.winner]
-    missed, (low, high) = misses(forecasts, outcomes), band_of(result.winner, cases, settings, run.seed)
+    # The band that is scored must not have seen the days that it is scored on.
+    low, high = band_of(result.winner, cases.split()[0], settings, run.seed)
+    missed = misses(forecasts, outcomes)
     (final,) = fit([result.winner], cases, settings, run.seed)
 
     score = Score(
@@ -137,7 +139,9 @@ def train_next_day(dataset: Dataset, settings: NextDaySettings, run: Run) -> Mod
         backtest=(score,),
         notes=(*table(result.forecasts, outcomes), f"Kept {result.winner}, under {standard}."),
     )
-    recipe = Recipe(method=result.winner, standard=standard, band=(low, high))
+    recipe = Recipe(
+        method=result.winner, standard=standard, band=band_of(result.winner, cases, settings, run.seed)
+    )
     return Model(card, final.files() | {RECIPE: recipe.model_dump_json().encode()})
 
 
