@@ -16,7 +16,7 @@ function drawConvergence({ trials, untuned }) {
 function drawMap({ trials, axes, map }) {
   const done = trials.filter((trial) => trial.loss !== null);
   const column = (name) => done.map((trial) => trial[name]);
-  const axis = ({ name, log }) => ({ title: { text: name }, type: log ? "log" : "linear" });
+  const axis = ({ name, log }) => ({ title: { text: name }, type: log ? "log" : "linear", minorloglabels: "complete" });
   const [across, up = { name: "loss" }] = axes;
   const marker = { color: column("loss"), coloraxis: "coloraxis", size: 9, line: { color: "white", width: 1 } };
   const series = [{ x: column(across.name), y: column(up.name), mode: "markers", marker, hovertemplate: "%{x}, %{y}: %{marker.color:.3f}<extra></extra>" }];
