@@ -22,7 +22,6 @@ from barncast.stream.names import Names
 from barncast.training.backtest.contender import Task, forecasts
 from barncast.training.backtest.field import contender
 from barncast.training.dataset import Dataset
-from barncast.training.kinds import DEFAULT_KIND
 from rigs.goals import at_most
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -55,8 +54,6 @@ ROWS = {
     "Broilers: TCN": "se-tcn-transformer kalman=false transformer=false squeeze_excitation=false",
     "Broilers: Transformer": "se-tcn-transformer kalman=false tcn=false",
     "Broilers: improved": "se-tcn-transformer-plus",
-    "Built-in forecaster": "built-in",
-    "Trained default": DEFAULT_KIND,
 }
 
 
@@ -93,7 +90,7 @@ def kept_answer(description: str, site: str, cases: pd.DataFrame, steps: int) ->
     if not path.exists():
         print(f"Training {description} at {site}", file=sys.stderr, flush=True)
         path.parent.mkdir(parents=True, exist_ok=True)
-        budget = {} if description == DEFAULT_KIND else {"steps": steps, "batch_size": BATCH_SIZE}
+        budget = {"steps": steps, "batch_size": BATCH_SIZE}
         answer(description, site, cases[cases.house.str.startswith(site)], budget).to_parquet(
             draft := path.with_suffix(".draft")
         )
