@@ -76,7 +76,7 @@ def _from_stage(fitted: InStage, dataset: Dataset, origins: Ints, task: Task, ba
     wanted = pd.MultiIndex.from_arrays([lines.house[origins], lines.time_ms[origins]])
     targets = pd.Index([CODE[name] for name in task.targets])
     points = [HORIZONS_MIN.index(minutes) for minutes in task.horizons_min]
-    stage = Forecast(dataset.names, fitted.model and Shelf.of(fitted.model, task.run.device))
+    stage = Forecast(dataset.names, Shelf.of(fitted.model, task.run.device) if fitted.model else None)
     log = dataset.until(int(lines.time_ms[origins].max())).log
     for done, item in enumerate(log, 1):
         for issued in stage.process([item])[Topic.FORECASTS]:
