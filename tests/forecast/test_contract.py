@@ -116,8 +116,10 @@ def test_a_window_saves_little_also_after_a_gap():
     save(stage, {})
     for frame in [*frames[DAY:], replace(frames[0], window=60 * DAY)]:
         feed(stage, [frame])
-        names_and_data = [len(str(saved[:-1])) + len(saved.data) for _, saved in stage.checkpoint()]
-        assert 0 < sum(names_and_data) < 6000
+        sizes = [(piece, len(str(saved[:-1])) + len(saved.data)) for piece, saved in stage.checkpoint()]
+        of_series = sum(size for piece, size in sizes if piece in ("series", "levels", "details", "models"))
+        assert 0 < of_series < 5100
+        assert sum(size for _, size in sizes) < 10_000  # once an hour, with the air quality's days
 
 
 def test_memory_for_a_house_stays_in_budget_as_houses_join():
