@@ -20,7 +20,8 @@ def alarms(server, kind):
 
 def test_readings_become_values_forecasts_and_alarms_on_the_page(run, page):
     server = run()
-    assert server.post(*[20] * 30, *[37] * 30, minutes_ago=60).json() == {"accepted": 60, "rejected": []}
+    reply = server.post(*[20] * 30, *[37] * 30, minutes_ago=60).json()
+    assert (reply["accepted"], reply["rejected"]) == (60, [])
 
     page.goto(server.address)
     assert "House h1 (north): too hot: 37.0 °C" in page.inner_text("#open-alarms .critical")
