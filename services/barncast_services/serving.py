@@ -16,6 +16,7 @@ from barncast.forecast.assignments import assigned_models
 from barncast.forecast.shelf import Ready, Shelf, Unusable, make_ready
 from barncast.forecast.stage import Forecast
 from barncast.forecast.trajectory import MODEL, Review, Standing
+from barncast.models.card import Model
 from barncast.models.runtimes import check_device
 from barncast.models.store import ModelStore, newest_of
 from barncast.quantities import QUANTITIES
@@ -43,6 +44,8 @@ class ModelSupply:
         self._ready: WeakValueDictionary[str, Ready] = WeakValueDictionary()
         """A model stays loaded while some stage has it on its shelf."""
         self._faults: dict[str, tuple[Unusable, float]] = {}
+        self._stamps: dict[str, object] = {}
+        """Of each folder, as it was last read."""
         self._next_day: tuple[str | None, NextDayForecaster | None, float] = None, None, 0
 
     def stock(self, stage: Forecast, batch: Iterable[Item]) -> None:
@@ -57,7 +60,7 @@ class ModelSupply:
         name, (last, model, tried_s) = newest_of(self._names, next_day=True), self._next_day
         if name != last or (name and not model and self._clock_s() - tried_s >= _RETRY_EVERY_S):
             try:
-                model = NextDayForecaster(self._store.load(name)) if name else None
+                model = NextDayForecaster(self._load(name)) if name else None
             except InputError as error:
                 model = None
                 logger.warning("the next day's air quality is not forecast", cause=str(error))
@@ -75,10 +78,17 @@ class ModelSupply:
                 logger.warning("the models that are loaded go on serving", cause=str(error))
             self._is_readable = False
             return
-        for name in set(names) ^ set(self._names):
+        for name in [name for name, stamp in self._stamps.items() if stamp != self._store.stamp(name)]:
+            del self._stamps[name]
             self._ready.pop(name, None)
             self._faults.pop(name, None)
+            if name == self._next_day[0]:
+                self._next_day = None, None, 0
         self._names, self._is_readable = names, True
+
+    def _load(self, name: str) -> Model:
+        self._stamps[name] = self._store.stamp(name)
+        return self._store.load(name)
 
     def _model(self, name: str) -> Ready | Unusable:
         if ready := self._ready.get(name):
@@ -86,7 +96,7 @@ class ModelSupply:
         if name in self._faults and self._clock_s() - self._faults[name][1] < _RETRY_EVERY_S:
             return self._faults[name][0]
         try:
-            ready = self._ready[name] = make_ready(self._store.load(name), self._device)
+            ready = self._ready[name] = make_ready(self._load(name), self._device)
         except InputError as error:
             self._faults[name] = Unusable(str(error)), self._clock_s()
             return self._faults[name][0]

@@ -26,12 +26,12 @@ from timelines import Timeline, house
 FARM = FarmChange(version=1, farm=Farm.model_validate({"id": "north", "house": [house()]}))
 
 
-def add_model(store, weights=None):
+def add_model(store, weights=None, target="temperature_c"):
     card = Card(
         kind="tuned",
         family="tuned",
         inputs=(),
-        targets=("temperature_c",),
+        targets=(target,),
         context_windows=1,
         horizons_min=(5,),
         data=DataRange(from_ms=0, to_ms=0, houses=("north/h1",), windows=1),
@@ -72,6 +72,27 @@ def test_the_newest_model_serves_as_models_come_and_go(store):
     assert service.models_of_next_windows() == {"v1-tuned"}
     shutil.rmtree(store.path)
     assert service.models_of_next_windows() == {"v1-tuned"}
+
+
+def test_a_store_that_is_swapped_for_one_with_the_same_names_is_read_again(store, tmp_path):
+    service = Service(store.path)
+    assert service.models_of_next_windows() == {"v1-tuned"}
+    other = ModelStore(tmp_path / "other")
+    assert add_model(other, target="co2_ppm") == "v1-tuned"
+    store.path.rename(tmp_path / "old")
+    other.path.rename(store.path)
+    assert service.models_of_next_windows() == {MODEL}  # the house has no CO2
+
+
+def test_no_error_of_a_runtime_stops_the_forecasts(store, monkeypatch):
+    def exhausted(content):
+        raise RuntimeError("out of memory")
+
+    pretrained()
+    monkeypatch.setattr(Perceptron, "from_bytes", exhausted)
+    with capture_logs() as logs:
+        assert Service(store.path).models_of_next_windows() == {MODEL}
+    assert "out of memory" in logs[-1]["cause"]
 
 
 def test_an_assignment_holds_from_its_place_in_the_log(store):
@@ -190,3 +211,8 @@ def test_a_replay_says_why_a_damaged_model_did_not_serve(replay, store):
     summary, forecasts = replay()
     assert f"v1-tuned is damaged ({WEIGHTS}: No such file" in summary
     assert set(forecasts.model) == {MODEL}
+
+
+def test_a_replay_says_why_a_model_of_other_quantities_did_not_serve(replay, store):
+    add_model(store, target="nh3_ppm")
+    assert f"v2-tuned made 0 of {2 * DAY} forecasts. It forecasts only nh3_ppm." in replay()[0]

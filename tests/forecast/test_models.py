@@ -140,11 +140,13 @@ def test_a_broken_model_changes_no_forecast_and_is_reported_once(engine, standin
     assert (second.bands == built_in.bands[HOUR:DAY]).all()
 
 
-def test_a_new_model_gets_a_fresh_trial():
+@pytest.mark.parametrize("name", ["v2", "v1"])
+def test_a_new_model_gets_a_fresh_trial_even_under_the_old_name(name):
     stage = Forecast(Names(), shelf_of(Seer(error=5)))
     assert issue(stage, FRAMES[:DAY]).model[-1] == MODEL
-    stage.shelf = shelf_of(Seer(), "v2")
-    assert set(issue(stage, FRAMES[DAY : 3 * DAY]).model) == {"v2"}
+    card = ready(seer := Seer()).card.model_copy(update={"parameters": 2})
+    stage.shelf = Shelf({name: Ready(card, seer)}, name)
+    assert set(issue(stage, FRAMES[DAY : 3 * DAY]).model) == {name}
 
 
 def change_of(version, *assignments):

@@ -1,3 +1,5 @@
+import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -47,6 +49,17 @@ def test_a_save_that_is_broken_off_leaves_no_model(store, monkeypatch):
     assert [entry.name for entry in store.path.iterdir() if entry.is_dir()] == ["v1-lstm"]
 
 
+def test_the_name_of_a_model_that_was_taken_back_is_not_given_again(store):
+    store.save(MODEL)
+    shutil.rmtree(store.path / store.save(MODEL).card.name)
+    assert store.save(MODEL).card.name == "v3-lstm"
+
+
+def make_a_pipe(path):
+    path.unlink()
+    os.mkfifo(path)
+
+
 def rewrite(old, new):
     return lambda path: path.write_text(path.read_text().replace(old, new))
 
@@ -56,6 +69,10 @@ def rewrite(old, new):
     [
         ("weights.txt", Path.unlink, "weights.txt: No such file"),
         ("weights.txt", rewrite("3", ""), "weights.txt has changed"),
+        ("weights.txt", make_a_pipe, "weights.txt is not a plain file"),
+        ("weights.txt", lambda path: os.truncate(path, 3 * 2**30), "weights.txt is not .* at most 2 GB"),
+        ("model.json", rewrite("temperature_c", "humidity_pct"), "model.json has changed"),
+        ("model.json", rewrite('"to_ms": 1', f'"to_ms": {10**30}'), "model.json has changed"),
         ("model.json", Path.unlink, "model.json: No such file"),
         ("model.json", lambda path: path.write_bytes(b"\xff{"), "model.json: Invalid JSON"),
         ("model.json", rewrite('"format": 1', '"format": 2'), "model.json: format"),

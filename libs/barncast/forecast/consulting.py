@@ -24,7 +24,7 @@ class Consultation:
     """Of the model with this name. Without a name, only the built-in forecaster serves."""
 
     def __init__(self, name: str = "", model: Ready | Unusable | None = None) -> None:
-        self.name = name
+        self._checksum = crc32(name.encode(), model.checksum if isinstance(model, Ready) else 0)
         engine = model.engine if isinstance(model, Ready) else None
         self._tuned = engine if isinstance(engine, Perceptron) else None
         self._network = None if isinstance(engine, Perceptron) else engine
@@ -64,9 +64,7 @@ class Consultation:
             forecasts[:, CHANGE][~(np.abs(forecasts) < _LARGEST).all(axis=1)] = np.nan
             has_none = np.isnan(forecasts[:, CHANGE, ANCHOR_POINTS]).all(axis=1)
             standings[has_none & (standings == Standing.SERVING)] = Standing.LACKS_INPUT
-        return Advice(
-            crc32(self.name.encode()), self._tuned is not None, self._learnt_until, standings, forecasts
-        )
+        return Advice(self._checksum, self._tuned is not None, self._learnt_until, standings, forecasts)
 
     def cause(self, standing: Standing) -> str:
         if standing == Standing.WORSE:

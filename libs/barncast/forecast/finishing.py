@@ -25,7 +25,7 @@ class Advice(NamedTuple):
     """What one trained model says of each input."""
 
     model: int
-    """A checksum of its name."""
+    """A checksum of its name and card."""
     is_tuned: bool
     """It stands in for the built-in network alone, and so is first blended with the regression."""
     learnt_until: int

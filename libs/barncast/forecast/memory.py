@@ -35,7 +35,7 @@ _FIELDS = (
     ("reach", ("<f4", (ANCHORS, 2)), 1.5),  # of a band below and above its median, in expected errors
     ("checks", ("u1", ANCHORS), 0),  # how many bands have been checked, until the reach has settled
     ("network_share", ("<f4", ANCHORS), 0.55),  # the rest is the regression's
-    ("model", "<u4", 0),  # a checksum of the name of the trained model that the next fields are about
+    ("model", "<u4", 0),  # a checksum of the trained model that the next fields are about
     ("model_since", "<i4", 0),
     ("model_share", ("<f4", ANCHORS), 0),  # the rest is the built-in forecaster's
     ("own_error", "<f4", 0),  # a fading sum of the built-in forecaster's errors

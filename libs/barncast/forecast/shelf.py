@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from zlib import crc32
 
 from barncast.air.next_day.forecaster import NextDayForecaster
 from barncast.errors import InputError
@@ -15,6 +17,11 @@ from barncast.models.predictor import Predictor
 class Ready:
     card: Card
     engine: Perceptron | Predictor
+
+    @cached_property
+    def checksum(self) -> int:
+        """Tells apart models of one name, as from two stores."""
+        return crc32(self.card.model_dump_json().encode())
 
 
 @dataclass(frozen=True)
@@ -58,5 +65,5 @@ def make_ready(model: Model, device: str = "cpu") -> Ready:
         return Ready(model.card, network)
     except InputError:
         raise
-    except (ValueError, LookupError) as error:
+    except Exception as error:  # each runtime has errors of its own, and none may stop the forecasts
         raise InputError(f"the model {model.card.name} cannot be used ({error}). Train again") from None

@@ -1,5 +1,6 @@
 """A folder of models, each in a numbered folder that never changes once it is there."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,12 +18,22 @@ from barncast.models.card import NEXT_DAY_AQI, Card, Model
 
 MANIFEST = "model.json"
 _NAME = re.compile(r"v(\d+)-[\w.+-]+")
+_LAST_USED = ".last-v"
+"""An empty file bears the highest number ever given, so that a name never comes to mean another model."""
+_LARGEST_FILE_GB = 2
+"""Which is also the most that an ONNX file can hold."""
 
 
 class _Manifest(Settings):
     format: Literal[1] = 1
     card: Card
+    card_sha256: str
     sha256: dict[Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")], str]
+
+
+def _digest_of_card(fields: object) -> str:
+    """From its JSON as saved, which a later release's new fields do not change."""
+    return sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
 
 def newest_of(names: Sequence[str], next_day: bool = False) -> str | None:
@@ -54,23 +65,37 @@ class ModelStore:
         """Adds the next version, whole or not at all. Gives the model with its name."""
         self.path.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path / ".lock"), TemporaryDirectory(prefix=".saving-", dir=self.path) as scratch:
-            versions = [int(name[1:].partition("-")[0]) for name in self.names()]
-            name = f"v{max(versions, default=0) + 1}-{model.card.kind}"
+            marks = list(self.path.glob(f"{_LAST_USED}*"))
+            used = [name[1:].partition("-")[0] for name in self.names()]
+            used += [mark.name.removeprefix(_LAST_USED) for mark in marks]
+            version = 1 + max((int(number) for number in used if number.isdecimal()), default=0)
+            name = f"v{version}-{model.card.kind}"
             if not _NAME.fullmatch(name):
                 raise InputError(f"{model.card.kind!r} cannot be part of a folder's name")
             card = model.card.model_copy(update={"name": name})
             digests = {file: sha256(content).hexdigest() for file, content in model.files.items()}
-            manifest = _Manifest(card=card, sha256=digests).model_dump_json(indent=2).encode()
+            of_card = _digest_of_card(json.loads(card.model_dump_json()))
+            manifest = _Manifest(card=card, card_sha256=of_card, sha256=digests).model_dump_json(indent=2)
             draft = Path(scratch, name)
             draft.mkdir()
-            for file, content in {**model.files, MANIFEST: manifest}.items():
+            for file, content in {
+                **model.files,
+                MANIFEST: manifest.encode(),
+            }.items():
                 (draft / file).write_bytes(content)
+            (self.path / f"{_LAST_USED}{version}").touch()
+            for mark in marks:
+                mark.unlink()
             draft.rename(self.path / name)
         return replace(model, card=card)
 
-    def card(self, name: str) -> Card:
-        """Reads no weights."""
-        return self._manifest(name).card.model_copy(update={"name": name})
+    def stamp(self, name: str) -> tuple[int, int] | None:
+        """Cheap to take. It changes when a folder comes, goes, or is swapped for another of that name."""
+        try:
+            status = (self.path / name / MANIFEST).stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns
 
     def load(self, name: str) -> Model:
         """Raises InputError, with the cause, for a model that is missing or damaged."""
@@ -87,15 +112,21 @@ class ModelStore:
                 f"there is no model {name!r} in {self.path}; it has {', '.join(names) or 'none'}"
             )
         try:
-            return _Manifest.model_validate_json(self._read(name, MANIFEST))
+            manifest = _Manifest.model_validate_json(content := self._read(name, MANIFEST))
         except ValidationError as error:
             fault = error.errors()[0]
             where = ".".join(map(str, fault["loc"]))
             raise self._damaged(name, f"{MANIFEST}: {where and f'{where}: '}{fault['msg']}") from None
+        if _digest_of_card(json.loads(content)["card"]) != manifest.card_sha256:
+            raise self._damaged(name, f"{MANIFEST} has changed since it was saved")
+        return manifest
 
     def _read(self, name: str, file: str) -> bytes:
+        path = self.path / name / file
         try:
-            return (self.path / name / file).read_bytes()
+            if path.stat().st_size > _LARGEST_FILE_GB * 2**30 or not path.is_file():
+                raise self._damaged(name, f"{file} is not a plain file of at most {_LARGEST_FILE_GB} GB")
+            return path.read_bytes()
         except OSError as error:
             raise self._damaged(name, f"{file}: {error.strerror}") from None
 

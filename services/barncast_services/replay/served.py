@@ -52,9 +52,13 @@ class Served:
         if isinstance(model := self.shelf[self._name], Unusable):
             return [f"The built-in forecaster made every forecast, because {model.cause}."]
         made, total = forecasts_by_model.get(self._name, 0), sum(forecasts_by_model.values())
+        caveat = (
+            f"It has learnt from data up to {iso(model.card.data.to_ms)}, so judge it by later ones."
+            if made
+            else f"It forecasts only {', '.join(model.card.targets)}."
+        )
         return [
-            f"{self._name} made {made:,} of {total:,} forecasts. "
-            f"It has learnt from data up to {iso(model.card.data.to_ms)}, so judge it by later ones.",
+            f"{self._name} made {made:,} of {total:,} forecasts. {caveat}",
             *(
                 f"In {len(series):,} series the built-in forecaster took its place for a time: {cause}."
                 for cause, series in self._lost.items()
