@@ -14,10 +14,8 @@ import numpy as np
 import pandas as pd
 
 from rigs.goals import at_most
-from rigs.measured import DATA, SHARED, barncast, house_files, read_forecasts
+from rigs.measured import DATA, SHARED, SITES, barncast, house_files, read_forecasts
 
-SITES = ("pig", "broiler-a", "broiler-b")
-"""Each has a first origin of its own, and so a model of its own."""
 UNTRAINED_GOAL, TRAINED_GOAL, HORIZON_GOAL = 1.0, 0.96, 1.02
 COVERED_PCT, COVERED_MARGIN = 80, 3
 

@@ -23,12 +23,10 @@ from barncast.training.backtest.contender import Task, forecasts
 from barncast.training.backtest.field import contender
 from barncast.training.dataset import Dataset
 from rigs.goals import at_most
+from rigs.measured import DATA, SITES, house_files
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = ROOT.parent / "shared" / "data"
 
-SITES = ("pig", "broiler-a", "broiler-b")
-"""Each has a first origin of its own, and so a model of its own."""
 TASK = Task(("temperature_c", "humidity_pct"), (5, 15, 30, 60, 360, 1440))
 CASE = ["house", "quantity", "origin", "horizon_min"]
 STEPS, BATCH_SIZE = 1000, 32
@@ -59,7 +57,7 @@ ROWS = {
 
 @cache
 def dataset_of(site: str) -> Dataset:
-    names, files = Names(), sorted((DATA / "houses").glob(f"{site}*.csv.gz"))
+    names, files = Names(), house_files(site)
     contents = read_files(files, names, Directory(()), FileOptions(), time.time_ns() // 10**6)
     return Dataset.from_readings(contents.readings, names)
 
@@ -139,8 +137,7 @@ def main() -> int:
     parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--only", default="", help="the rows whose label matches this regular expression")
     options = parser.parse_args()
-    if not (DATA / "houses").is_dir():
-        sys.exit(f"The measured houses are not in {DATA / 'houses'}.")
+    house_files()  # exits where they are missing
     torch.set_num_threads(1)
     cases = pd.read_csv(DATA / "forecast-cases.csv.gz", parse_dates=["origin"])
 

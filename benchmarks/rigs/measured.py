@@ -12,6 +12,8 @@ _BENCHMARKS = Path(__file__).resolve().parent.parent
 SHARED = _BENCHMARKS.parent.parent / "shared"
 DATA = SHARED / "data"
 
+SITES = ("pig", "broiler-a", "broiler-b")
+"""Each has a first origin of its own, and so a model of its own."""
 ORIGIN = ["house", "quantity", "origin"]
 CPU_GOAL = 1000
 """How many times cheaper than Chronos-2 a forecast must be."""

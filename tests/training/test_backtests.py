@@ -71,6 +71,7 @@ def test_the_untrained_baselines_and_the_built_in_forecaster():
     assert (ratios.loc["persistence"] == 1).all()
     assert ratios.loc["yesterday", 360] < 0.2
     assert ratios.loc["yesterday", 1440] == 1
+    assert list(result.costs.parameters) == [0, 0, 174 * 192 + 193 * 96 + 97 * 14]
 
     live = dict(zip(((FIRST_WINDOW + one.window) * STEP_MS for one in frames), bands_of(frames), strict=True))
     cases = result.cases.query(f"model == '{MODEL}' and quantity == 'temperature_c'")

@@ -71,15 +71,18 @@ def test_a_model_learns_up_to_a_time_and_is_tested_only_after_it(barncast, farm,
     until = ("--until", "2026-06-01T09:00", "--timezone", "Asia/Tokyo")
     code, out, _ = barncast("train", *farm, *SMALL, *until, "--house", "h1", "--out", store.path)
     assert (code, "Saved" in out) == (0, True)
-    card = store.card(store.newest())
+    card = store.load(store.newest()).card
     assert (card.targets, card.data.houses) == (("apparent_temperature_c",), ("north/h1",))
     assert (iso(card.data.to_ms), card.settings["filters"]) == ("2026-06-01T00:00:00Z", 4)
 
-    testing = ("backtest", *farm, "--models", store.path, "--quantity", card.targets[0], "--out", tmp_path)
+    testing = ("backtest", *farm, "--models", store.path, "--out", tmp_path)
     code, out, _ = barncast(*testing)
     assert "2 houses, from 2026-06-01T00:00:00Z" in out
     table = pd.read_csv(tmp_path / "backtest.csv").set_index("model")
     assert table.loc[card.name, "horizon_min"].tolist() == [5, 15, 30]
+    assert set(table.loc[card.name, "training_cpu_s"]) == {card.training_cpu_s}
+    assert f"{card.name} has no score" in barncast(*testing, "--horizons", "60")[1]
+    assert "no later readings to test it on" in barncast(*testing, *until)[2]
     code, _, complaint = barncast(*testing, "--from", "2026-05-31")
     assert (code, "has learnt from the history up to 2026-06-01" in complaint) == (2, True)
 
@@ -148,6 +151,13 @@ def test_bad_input_gets_one_line_and_leaves_nothing(arguments, cause, barncast, 
 def test_without_files_or_a_database_it_asks_for_one(barncast, tmp_path):
     code, _, complaint = barncast("train", "--data", tmp_path / "data", "--out", tmp_path / "models")
     assert (code, "give files of readings, or --data or --kafka" in complaint) == (2, True)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("command", [("assign", MODEL), ("roll-back",)])
+def test_an_assignment_to_a_wrong_folder_makes_no_database(command, barncast, tmp_path):
+    code, _, complaint = barncast("models", *command, "--farm", "north", "--data", tmp_path / "typo")
+    assert (code, "nothing is stored in" in complaint) == (2, True)
     assert list(tmp_path.iterdir()) == []
 
 

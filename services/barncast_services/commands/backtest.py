@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from barncast.errors import InputError
+from barncast.times import iso
 from barncast_services.commands import options
-from barncast_services.commands.learning import Changes, Device, Houses, Seed, SomeFiles, Until
+from barncast_services.commands.learning import Changes, Device, Houses, Seed, SomeFiles, Until, source_of
 
 if TYPE_CHECKING:
     from barncast.models.card import Model
@@ -55,54 +56,46 @@ def backtest(
     """Compare forecasters on history that they have not learnt from."""
     from barncast.models.runtimes import check_device
     from barncast.models.store import ModelStore
-    from barncast.readings.files import FileOptions
     from barncast.training.backtest import field, rolling
     from barncast.training.kind import Run
     from barncast.training.train import parse_changes
-    from barncast_services.installation import Installation
     from barncast_services.learning.report import REPORT, SCORES, BacktestReport
-    from barncast_services.learning.source import Source, time_ms
+    from barncast_services.learning.source import time_ms
     from barncast_services.learning.terminal import progress_bar, ratio_table
-    from barncast_services.logs import configure_logs
-    from barncast_services.replay.tables import draft_of
+    from barncast_services.out_folder import draft_of
 
-    configure_logs(quiet=True)
     check_device(device)
     usual = field.UNTRAINED_FIELD if models else field.USUAL_FIELD
     contenders = field.contenders(descriptions or usual, parse_changes(changes or ()))
     from_ms, until_ms = time_ms("--from", start, timezone), time_ms("--until", until, timezone)
-    if models:
-        stored = ModelStore(models).load(ModelStore(models).newest())
+    stored = ModelStore(models).load(ModelStore(models).newest()) if models else None
+    if stored:
         from_ms = _after_its_history(stored, from_ms)
         contenders[stored.card.name] = lambda past, task: field.as_served(stored, device)
+        if not quantities and not set(stored.card.targets) & set(rolling.USUAL_TARGETS):
+            quantities = list(stored.card.targets)
     ahead = _horizons_min(horizons)
-    if (out / SCORES).resolve() in [file.resolve() for file in files or ()]:
-        raise InputError(
-            f"--out: the results would overwrite the input {out / SCORES}. Choose another folder"
-        )
-
-    reading, installation = (
-        FileOptions(timezone, date_order, mapping),
-        Installation(data, kafka, topic_prefix),
-    )
+    source = source_of(files, config, houses, (timezone, date_order, mapping), (data, kafka, topic_prefix))
     with progress_bar() as bar:
-        history = Source(files or (), config, reading, installation, houses or ()).read(until_ms)
+        history = source.read(until_ms)
+        if stored and history.dataset.range.to_ms <= stored.card.data.to_ms:
+            raise InputError(
+                f"--models: {stored.card.name} has learnt from data up to {iso(stored.card.data.to_ms)}, "
+                "and there are no later readings to test it on. Train it with --until"
+            )
         run = Run(seed, device, bar.advance_to)
         plan = rolling.Plan(tuple(quantities or ()), ahead, from_ms, folds, origins, run)
-        try:
-            with draft_of(out, ()) as draft:
-                result = rolling.backtest(history.dataset, contenders, plan, bar.announce)
-                report = BacktestReport(result, history, timezone)
-                report.write(draft)
-        except OSError as error:
-            raise InputError(f"--out: cannot write to {out}: {error.strerror}") from None
+        with draft_of(out, (SCORES, REPORT), files or ()) as draft:
+            result = rolling.backtest(history.dataset, contenders, plan, bar.announce)
+            if stored:
+                result.costs.loc[stored.card.name, "training_cpu_s"] = stored.card.training_cpu_s
+            report = BacktestReport(result, history, timezone)
+            report.write(draft)
     print(*report.summary(), "MAE over persistence's:", ratio_table(report.ratios), sep="\n")
     print(f"Open {out / REPORT}")
 
 
 def _after_its_history(model: "Model", from_ms: int | None) -> int:
-    from barncast.times import iso
-
     learnt_ms = model.card.data.to_ms
     if from_ms is not None and from_ms < learnt_ms:
         raise InputError(f"--from: {model.card.name} has learnt from the history up to {iso(learnt_ms)}")

@@ -43,8 +43,9 @@ def list_models(
         role = " (the newest, for houses with no assignment)" * (name == newest_of(names))
         role += " (the newest for the next day's air quality)" * (name == newest_of(names, next_day=True))
         print(f"{name}{role}: {_about(store, name)}")
-    if kafka or data != DATA or data.exists():
-        for change in asyncio.run(_farms(Installation(data, kafka, topic_prefix))):
+    installation = Installation(data, kafka, topic_prefix)
+    if installation.exists or data != DATA:
+        for change in asyncio.run(_farms(installation)):
             for one in change.assignments:
                 *earlier, model = one.models
                 before = f" (before it: {', '.join(reversed(earlier))})" * bool(earlier)
@@ -116,7 +117,16 @@ def _about(store: Path, name: str) -> str:
     return f"{about}; MAE {geometric_mean(ratios):.2f} of persistence's" if ratios else about
 
 
+def _check_exists(installation: "Installation") -> None:
+    if not installation.exists:
+        raise InputError(
+            f"nothing is stored in {installation}. Give the --data or --kafka of `barncast run`, "
+            "after it has run once with --config"
+        )
+
+
 async def _farms(installation: "Installation") -> list["FarmChange"]:
+    _check_exists(installation)
     async with installation.log() as log:
         return sorted(await log.farms(), key=lambda change: change.farm.id)
 
@@ -142,6 +152,7 @@ def _edit(
                     now = scope.models_in(change)[-1:] or ["no model of its own"]
                     print(f"{scope.of(change.farm.id)}: {now[0]}")
 
+    _check_exists(installation)
     asyncio.run(apply())
 
 

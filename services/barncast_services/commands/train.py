@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from barncast.errors import InputError
 from barncast.times import iso
 from barncast_services.commands import options
-from barncast_services.commands.learning import Changes, Device, Houses, Seed, SomeFiles, Until
+from barncast_services.commands.learning import Changes, Device, Houses, Seed, SomeFiles, Until, source_of
 
 if TYPE_CHECKING:
     from barncast.models.card import Card
@@ -70,36 +69,28 @@ def train(
     """Train a forecasting model, and add it to a model store."""
     from barncast.models.runtimes import check_device
     from barncast.models.store import ModelStore
-    from barncast.readings.files import FileOptions
     from barncast.training import train as training
     from barncast.training.kind import Run
     from barncast.training.kinds import DEFAULT_KIND
     from barncast.training.tuning.best import Best
-    from barncast_services.installation import Installation
-    from barncast_services.learning.source import Source, time_ms
+    from barncast_services.learning.source import time_ms
     from barncast_services.learning.terminal import progress_bar
-    from barncast_services.logs import configure_logs
+    from barncast_services.out_folder import writing_to
 
-    configure_logs(quiet=True)
     best = Best.read(from_tune, model) if from_tune else Best(kind=DEFAULT_KIND if model is None else model)
     kind, wanted = best.kind, best.settings | training.parse_changes(changes or ())
     settings = training.changed(training.kind_named(kind).settings, wanted)
     until_ms = time_ms("--until", until, timezone)
     check_device(device)
-    reading, installation = (
-        FileOptions(timezone, date_order, mapping),
-        Installation(data, kafka, topic_prefix),
-    )
+    source = source_of(files, config, houses, (timezone, date_order, mapping), (data, kafka, topic_prefix))
     with progress_bar() as bar:
-        history = Source(files or (), config, reading, installation, houses or ()).read(until_ms)
-        try:
+        history = source.read(until_ms)
+        with writing_to(out):
             out.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=out).close()  # so that minutes of training are not lost
             bar.announce(f"Training {kind}")
             trained = training.train(history.dataset, kind, settings, Run(seed, device, bar.advance_to))
             card = ModelStore(out).save(trained).card
-        except OSError as error:
-            raise InputError(f"--out: cannot write to {out}: {error.strerror}") from None
     print(*history.notes, *_summary(card), f"Saved {out / card.name}. Serve it with --models {out}", sep="\n")
 
 

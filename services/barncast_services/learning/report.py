@@ -12,10 +12,10 @@ from barncast.times import MINUTE_MS, iso
 from barncast.training.backtest.metrics import BY_HORIZON, overview, residual_quartiles, scores
 from barncast.training.backtest.rolling import Backtest
 from barncast.training.correlation import pearson
-from barncast_services.charts.panels import CHARTS_JS, PLOTLY_JS, STYLE_CSS
+from barncast_services.charts.panels import CHARTS_JS, PLOTLY_JS
 from barncast_services.learning.source import History
 from barncast_services.learning.terminal import horizon_text
-from barncast_services.pages import TEMPLATES
+from barncast_services.pages import write_page
 
 SCORES, REPORT = "backtest.csv", "report.html"
 _REPORT_JS = files(__package__) / "report.js"
@@ -36,6 +36,11 @@ class BacktestReport:
             f"{len(origins):,} origins in {houses:,} house{'s' * (houses != 1)}, "
             f"from {iso(folds[0])} to {iso(origins['origin_ms'].max())}.",
             f"Models learnt from the history up to {', and again up to '.join(map(iso, folds))}.",
+            *(
+                f"{model} has no score: it forecasts other quantities or horizons, or lacks an input."
+                for model, count in self._cases["model"].value_counts(sort=False).items()
+                if not count
+            ),
             *self._history.notes,
         ]
 
@@ -43,17 +48,17 @@ class BacktestReport:
         costs = self._result.costs.astype({"parameters": int})
         table = self._scores.astype({"model": str}).join(costs, on="model")
         table.round(4).to_csv(folder / SCORES, index=False)
-        page = TEMPLATES.get_template("learning/report.html").render(
+        write_page(
+            folder / REPORT,
+            "learning/report.html",
+            (PLOTLY_JS, CHARTS_JS, _REPORT_JS),
             summary=self.summary(),
             ratios=self.ratios,
             costs=costs,
             scores=table.sort_values(["quantity", "horizon_min"], kind="stable").to_dict("records"),
             horizon_text=horizon_text,
             data=self._chart_data(),
-            style=STYLE_CSS.read_text("utf-8"),
-            scripts=[script.read_text("utf-8") for script in (PLOTLY_JS, CHARTS_JS, _REPORT_JS)],
         )
-        (folder / REPORT).write_text(page, "utf-8", "replace")
 
     def _chart_data(self) -> dict[str, Any]:
         cases, lines = self._cases, self._history.dataset.timelines

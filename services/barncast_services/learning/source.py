@@ -40,12 +40,11 @@ class Source:
     """Read if there are no files."""
     houses: Sequence[str] = ()
     """Each as `house` or `farm/house`. If empty, all."""
-    farms: Sequence[Farm] = ()
-    """Stand in for a config."""
 
-    def read(self, until_ms: int | None = None) -> History:
+    def read(self, until_ms: int | None = None, listed: Sequence[Farm] = ()) -> History:
+        """`listed` farms stand in for a config."""
         names, notes = Names(), []
-        farms = load_farms(self.config) if self.config else self.farms
+        farms = load_farms(self.config) if self.config else listed
         if self.files:
             contents = read_files(self.files, names, Directory(farms), self.options, wall_clock_ms())
             readings, changes = contents.readings, contents.changes(farms)
@@ -72,7 +71,7 @@ class Source:
         return History(Dataset.from_readings(readings, names, changes), zones, notes)
 
     async def _stored(self, names: Names) -> tuple[Records, list[FarmChange]]:
-        if not self.installation.kafka and not any(self.installation.data.glob("*.sqlite")):
+        if not self.installation.exists:
             raise InputError(
                 f"give files of readings, or --data or --kafka: nothing is stored in {self.installation.data}"
             )

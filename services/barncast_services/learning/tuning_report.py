@@ -10,8 +10,8 @@ import pandas as pd
 
 from barncast.training.tuning.space import Range
 from barncast.training.tuning.study import Trial, Values
-from barncast_services.charts.panels import CHARTS_JS, PLOTLY_JS, STYLE_CSS
-from barncast_services.pages import TEMPLATES
+from barncast_services.charts.panels import CHARTS_JS, PLOTLY_JS
+from barncast_services.pages import write_page
 
 TRIALS, REPORT = "trials.csv", "report.html"
 _SCRIPTS = (PLOTLY_JS, CHARTS_JS, files(__package__) / "report.js", files(__package__) / "tuning.js")
@@ -55,7 +55,10 @@ class TuningReport:
     def write(self, folder: Path) -> None:
         self._table.to_csv(folder / TRIALS, index=False, float_format="%.6g")
         shown = self._table.astype(object).where(self._table.notna(), None)
-        page = TEMPLATES.get_template("learning/tuning.html").render(
+        write_page(
+            folder / REPORT,
+            "learning/tuning.html",
+            _SCRIPTS,
             summary=self.summary(),
             methods=self.by_method(),
             names=[one.name for one in self._space],
@@ -66,10 +69,7 @@ class TuningReport:
                 "trials": shown.drop(columns="cause").to_dict("records"),
                 "map": self._map(),
             },
-            style=STYLE_CSS.read_text("utf-8"),
-            scripts=[script.read_text("utf-8") for script in _SCRIPTS],
         )
-        (folder / REPORT).write_text(page, "utf-8", "replace")
 
     def _map(self) -> dict[str, Any] | None:
         """The mean loss of the trials near each point of the first two ranges. Blank where none is near."""

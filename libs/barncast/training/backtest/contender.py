@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from barncast.arrays import Floats, Ints
+from barncast.forecast.perceptron import pretrained
 from barncast.forecast.shelf import Shelf
 from barncast.forecast.stage import Forecast
 from barncast.forecast.trajectory import HORIZONS_MIN
@@ -36,7 +37,7 @@ class InStage:
 
     @property
     def parameters(self) -> int:
-        return self.model.card.parameters if self.model else 0
+        return self.model.card.parameters if self.model else pretrained().parameters
 
 
 Contender: TypeAlias = Callable[[Dataset, Task], Predictor | InStage]

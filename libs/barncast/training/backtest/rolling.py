@@ -21,6 +21,7 @@ from barncast.training.dataset import Dataset
 from barncast.training.kind import Run
 from barncast.training.timelines import Timelines
 
+USUAL_TARGETS = ("temperature_c", "humidity_pct")
 _TESTED_SHARE = 0.3
 _FILTERED_EVERY = 8
 """Trying the output filter at an origin takes forecasts from the windows before it, so only some get it."""
@@ -91,7 +92,7 @@ def _targets(lines: Timelines, plan: Plan) -> tuple[str, ...]:
         if name not in forecast:
             raise InputError(f"{name} is not a value that barncast forecasts")
     present = [name for name in forecast if name in lines.columns]
-    usual = [name for name in present if name in ("temperature_c", "humidity_pct")]
+    usual = [name for name in present if name in USUAL_TARGETS]
     if not present:
         raise InputError(f"the data has only {', '.join(lines.columns)}, and none of it is forecast")
     return tuple(dict.fromkeys(plan.targets or usual or present))

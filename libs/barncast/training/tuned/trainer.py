@@ -25,6 +25,7 @@ _AVERAGED_STEPS = 400
 _MOST_HELD = 40_000
 _HALF_A_BAND = 1.6
 """In expected errors."""
+_NO_GAIN = "Training gained nothing on the days that were held back, so this model has the shipped weights."
 
 
 def tune(dataset: Dataset, steps: int, rate: float, made_up_houses: int, run: Run) -> Model:
@@ -67,6 +68,7 @@ def tune(dataset: Dataset, steps: int, rate: float, made_up_houses: int, run: Ru
         data=dataset.range,
         parameters=best.parameters,
         backtest=scores,
+        notes=() if best_steps else (_NO_GAIN,),
     )
     return Model(card, {WEIGHTS: best.to_bytes()})
 
