@@ -24,6 +24,11 @@ class Installation:
     def __str__(self) -> str:
         return f"the topics {self.topic_prefix}.* at {self.kafka}" if self.kafka else str(self.data)
 
+    @property
+    def exists(self) -> bool:
+        """Without making a database, as `log` would."""
+        return bool(self.kafka) or any(self.data.glob("*.sqlite"))
+
     @contextlib.asynccontextmanager
     async def log(self) -> AsyncIterator[Log]:
         async with contextlib.AsyncExitStack() as stack:

@@ -109,7 +109,7 @@ def test_the_command_resumes_reports_and_feeds_train(tmp_path, page):
 
     barncast("train", file, "--from-tune", out, "--out", tmp_path / "models")
     card, best = (
-        ModelStore(tmp_path / "models").card("v1-next-day-aqi-cnn-lstm"),
+        ModelStore(tmp_path / "models").load("v1-next-day-aqi-cnn-lstm").card,
         trials.loc[trials["loss"].idxmin()],
     )
     assert card.settings["learning_rate"] == best["learning_rate"]

@@ -7,8 +7,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from barncast.ammonia.transfer import LABEL, Study
-from barncast_services.charts.panels import PLOTLY_JS, STYLE_CSS
-from barncast_services.pages import TEMPLATES
+from barncast_services.charts.panels import PLOTLY_JS
+from barncast_services.pages import write_page
 
 REPORT = "report.html"
 FILES = ("scores.csv", "shap.csv", "predictions.csv", REPORT)
@@ -35,7 +35,10 @@ def write_report(study: Study, source: str, target: str, notes: Sequence[str], f
         table.to_csv(folder / name, index=False, float_format="%.4f", date_format="%Y-%m-%dT%H:%M:%SZ")
     step_min = study.scores["step_min"].min()
     shap, course = (table[table["step_min"] == step_min] for table in (study.shap, study.predictions))
-    page = TEMPLATES.get_template("ammonia/report.html").render(
+    write_page(
+        folder / REPORT,
+        "ammonia/report.html",
+        [PLOTLY_JS],
         source=source,
         target=target,
         notes=notes,
@@ -46,10 +49,7 @@ def write_report(study: Study, source: str, target: str, notes: Sequence[str], f
             _shap_bars(shap), "shap", 120 + 44 * len(shap), xaxis_title="mean absolute SHAP value, ppm"
         ),
         course=_chart(_course_lines(course), "course", 380, yaxis_title="ppm"),
-        style=STYLE_CSS.read_text("utf-8"),
-        plotly=PLOTLY_JS.read_text("utf-8"),
     )
-    (folder / REPORT).write_text(page, "utf-8", "replace")
 
 
 def _shap_bars(shap: pd.DataFrame) -> list[go.Bar]:

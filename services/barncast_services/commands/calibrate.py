@@ -7,7 +7,7 @@ import typer
 
 from barncast.errors import InputError
 from barncast_services.commands import options
-from barncast_services.commands.learning import Houses, SomeFiles, Until
+from barncast_services.commands.learning import Houses, SomeFiles, Until, source_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -43,36 +43,28 @@ def calibrate(
 
     from barncast.ammonia.files import save_calibrations
     from barncast.farms.config import FarmChange
-    from barncast.readings.files import FileOptions
     from barncast_services.ammonia.calibrating import calibrate_houses
-    from barncast_services.installation import Installation
-    from barncast_services.learning.source import Source, time_ms
+    from barncast_services.learning.source import time_ms
     from barncast_services.learning.terminal import progress_bar
-    from barncast_services.logs import configure_logs
+    from barncast_services.out_folder import writing_to
 
-    configure_logs(quiet=True)
     from_ms, until_ms = time_ms("--from", start, timezone), time_ms("--until", until, timezone)
     if out and out.resolve() in [file.resolve() for file in (*(files or ()), config, mapping) if file]:
         raise InputError(f"--out: the calibration would overwrite the input {out}")
-    reading, installation = (
-        FileOptions(timezone, date_order, mapping),
-        Installation(data, kafka, topic_prefix),
-    )
-    listed = asyncio.run(_listed_farms(installation)) if files and not out else []
+    source = source_of(files, config, houses, (timezone, date_order, mapping), (data, kafka, topic_prefix))
+    listed = asyncio.run(_listed_farms(source.installation)) if files and not out else []
     with progress_bar():
-        history = Source(files or (), config, reading, installation, houses or (), listed).read(until_ms)
+        history = source.read(until_ms, listed)
         outcome = calibrate_houses(history.dataset, from_ms or 0, each=bool(houses))
     if outcome.calibrations:
         if out:
-            try:
+            with writing_to(out):
                 save_calibrations(out, outcome.calibrations)
-            except OSError as error:
-                raise InputError(f"--out: cannot write to {out}: {error.strerror}") from None
             kept = f"Saved {out}. Use it with: barncast replay FILE... --calibration {out}"
         else:
             farms = [item.farm for item in history.dataset.log if isinstance(item, FarmChange)]
-            asyncio.run(_store(installation, outcome.calibrations, farms))
-            kept = f"Stored in {installation}, for `barncast run`."
+            asyncio.run(_store(source.installation, outcome.calibrations, farms))
+            kept = f"Stored in {source.installation}, for `barncast run`."
         print(*history.notes, *outcome.lines, kept, sep="\n")
     if outcome.refusals and (houses or not outcome.calibrations):
         more = len(outcome.refusals) - 1
@@ -82,7 +74,7 @@ def calibrate(
 
 
 async def _listed_farms(installation: "Installation") -> list["Farm"]:
-    if not installation.kafka and not any(installation.data.glob("*.sqlite")):
+    if not installation.exists:
         return []
     async with installation.log() as log:
         return [change.farm for change in await log.farms()]

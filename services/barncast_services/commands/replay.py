@@ -56,10 +56,7 @@ def replay(
         device=device,
         calibrations=[one for path in calibrations or () for one in load_calibrations(path)],
     )
-    try:
-        print(*job.run(), sep="\n")
-    except OSError as error:
-        raise InputError(f"--out: cannot write to {out}: {error.strerror}") from None
+    print(*job.run(), sep="\n")
 
 
 def _horizons_min(text: str) -> list[int]:

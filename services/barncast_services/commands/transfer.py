@@ -8,7 +8,7 @@ import typer
 from barncast.errors import InputError
 from barncast.times import MINUTE_MS, STEP_MS
 from barncast_services.commands import options
-from barncast_services.commands.learning import Seed, SomeFiles, Until
+from barncast_services.commands.learning import Seed, SomeFiles, Until, source_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,28 +42,18 @@ def transfer(
 ) -> None:
     """Run the published XGBoost transfer of an ammonia model between two houses, with scores and SHAP."""
     from barncast.ammonia.transfer import study
-    from barncast.readings.files import FileOptions
     from barncast.training.ammonia import house_histories
     from barncast_services.ammonia.report import FILES, REPORT, overview, write_report
-    from barncast_services.installation import Installation
-    from barncast_services.learning.source import Source, time_ms
+    from barncast_services.learning.source import time_ms
     from barncast_services.learning.terminal import progress_bar
-    from barncast_services.logs import configure_logs
-    from barncast_services.replay.tables import draft_of
+    from barncast_services.out_folder import draft_of
 
-    configure_logs(quiet=True)
     steps_min, until_ms = _steps_min(steps), time_ms("--until", until, timezone)
     if volumes_m3 and not all(1 <= volume <= 1e7 for volume in volumes_m3):
         raise InputError("--volumes: each must be from 1 to 10,000,000 m³")
-    for file in files or ():
-        if file.resolve() in [(out / name).resolve() for name in FILES]:
-            raise InputError(f"--out: the results would overwrite the input {file}. Choose another folder")
-    reading, installation = (
-        FileOptions(timezone, date_order, mapping),
-        Installation(data, kafka, topic_prefix),
-    )
+    past = source_of(files, config, None, (timezone, date_order, mapping), (data, kafka, topic_prefix))
     with progress_bar() as bar:
-        history = Source(files or (), config, reading, installation).read(until_ms)
+        history = past.read(until_ms)
         houses = house_histories(history.dataset)
         pair = _named(houses, "--source", source), _named(houses, "--target", target)
         if pair[0] is pair[1]:
@@ -72,12 +62,9 @@ def transfer(
             _table(house, volume) for house, volume in zip(pair, volumes_m3 or (None, None), strict=True)
         ]
         bar.announce("Boosting")
-        try:
-            with draft_of(out, ()) as draft:
-                result = study(tables[0], tables[1], steps_min, seed)
-                write_report(result, source, target, history.notes, draft)
-        except OSError as error:
-            raise InputError(f"--out: cannot write to {out}: {error.strerror}") from None
+        with draft_of(out, FILES, files or ()) as draft:
+            result = study(tables[0], tables[1], steps_min, seed)
+            write_report(result, source, target, history.notes, draft)
     print(*history.notes, overview(result).to_string(), f"Open {out / REPORT}", sep="\n")
 
 

@@ -7,7 +7,7 @@ import typer
 
 from barncast.errors import InputError
 from barncast_services.commands import options
-from barncast_services.commands.learning import Changes, Device, Houses, Seed, SomeFiles, Until
+from barncast_services.commands.learning import Changes, Device, Houses, Seed, SomeFiles, Until, source_of
 
 
 def tune(
@@ -38,19 +38,15 @@ def tune(
 ) -> None:
     """Search for a model's best settings: pelicans, a particle swarm and chance, on the same budget."""
     from barncast.models.runtimes import check_device
-    from barncast.readings.files import FileOptions
     from barncast.training import train as training
     from barncast.training.kind import Run
     from barncast.training.kinds import DEFAULT_KIND
     from barncast.training.tuning.searchers import SEARCHERS, Plan
     from barncast.training.tuning.space import space_of
-    from barncast_services.installation import Installation
-    from barncast_services.learning.source import Source, time_ms
+    from barncast_services.learning.source import time_ms
     from barncast_services.learning.terminal import progress_bar
     from barncast_services.learning.tuning import Tuning
-    from barncast_services.logs import configure_logs
 
-    configure_logs(quiet=True)
     kind = DEFAULT_KIND if model is None else model
     settings = training.changed(training.kind_named(kind).settings, training.parse_changes(changes or ()))
     wanted = list(dict.fromkeys(name.strip().lower() for name in methods.split(",")))
@@ -62,12 +58,9 @@ def tune(
     tuning = Tuning(kind, settings, space, plan, wanted, repeats, Run(seed, device), out)
     until_ms = time_ms("--until", until, timezone)
     check_device(device)
-    reading, installation = (
-        FileOptions(timezone, date_order, mapping),
-        Installation(data, kafka, topic_prefix),
-    )
+    source = source_of(files, config, houses, (timezone, date_order, mapping), (data, kafka, topic_prefix))
     with progress_bar() as bar:
-        history = Source(files or (), config, reading, installation, houses or ()).read(until_ms)
+        history = source.read(until_ms)
         bar.announce(f"Tuning {kind}")
         summary = tuning.run_on(history.dataset, bar.advance_to)
     print(*history.notes, *summary, sep="\n")

@@ -19,10 +19,11 @@ from barncast.stream.log import replay_blocks
 from barncast.stream.names import Names
 from barncast.stream.stage import Batch, Topic
 from barncast_services.clock import wall_clock_ms
+from barncast_services.out_folder import draft_of
 from barncast_services.replay.report import Report
 from barncast_services.replay.results import Results
 from barncast_services.replay.served import Served
-from barncast_services.replay.tables import Tables, draft_of
+from barncast_services.replay.tables import HEADERS, Tables
 
 _BLOCK_READINGS = 50_000
 
@@ -57,7 +58,7 @@ class Replay:
 
         names, directory, console = Names(), Directory(self.farms), Console(stderr=True)
         progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-        with progress, draft_of(self.out, self.files) as draft:
+        with progress, draft_of(self.out, HEADERS, self.files) as draft:
             task = progress.add_task("Reading", total=None)
             contents = read_files(self.files, names, directory, self.options, wall_clock_ms())
             readings, rejected = contents.readings, contents.rejected

@@ -19,14 +19,13 @@ from barncast.times import DAY_MS, STEP_MS
 from barncast_services.charts.panels import (
     CHARTS_JS,
     PLOTLY_JS,
-    STYLE_CSS,
     Raised,
     Trajectory,
     local_times,
     panels,
 )
 from barncast_services.charts.points import LIMITS, house_points
-from barncast_services.pages import TEMPLATES
+from barncast_services.pages import write_page
 from barncast_services.replay.withheld import Withheld
 
 _CHARTED_HOUSES = 24
@@ -121,7 +120,10 @@ class Report:
         )
         faults = [alert for alert in self._raised if alert.kind == "sensor_fault"]
         faults.sort(key=lambda alert: alert.id in cleared_ms)  # what still needs a repair comes first
-        page = TEMPLATES.get_template("replay/report.html").render(
+        write_page(
+            path,
+            "replay/report.html",
+            (PLOTLY_JS, CHARTS_JS),
             summary=self.summary(),
             houses=self._house_rows(),
             house_count=len(self._houses),
@@ -132,10 +134,7 @@ class Report:
             alarm_count=len(self._raised),
             rejected=self._rejected[:_LISTED_ROWS],
             rejected_count=len(self._rejected),
-            style=STYLE_CSS.read_text("utf-8"),
-            scripts=[script.read_text("utf-8") for script in (PLOTLY_JS, CHARTS_JS)],
         )
-        path.write_text(page, "utf-8", "replace")
 
     def _zone_of(self, farm: str) -> str:
         return self._directory.timezone(farm) or self._zone or "UTC"

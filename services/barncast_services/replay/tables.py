@@ -3,10 +3,9 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -15,33 +14,19 @@ import pyarrow.compute as pc
 
 from barncast.alerts.alert import Alert
 from barncast.arrays import Floats, Ints
-from barncast.errors import InputError
 from barncast.forecast.trajectory import HORIZONS_MIN, Forecasts
 from barncast.readings.files import RejectedLine
 from barncast.stream.block import QUALITY_TEXT, Block
 from barncast.stream.names import Names
 from barncast.times import iso
 
-_HEADERS = {
+HEADERS = {
     "sensors.csv": "time,farm,house,sensor,quantity,measured,value,quality",
     "climate.csv": "time,farm,house,quantity,value,measured,quality",
     "forecasts.csv": "farm,house,quantity,origin,horizon_min,p10,p50,p90,model",
     "alerts.csv": "time,farm,house,sensor,kind,quantity,severity,state,message,id",
     "rejected.csv": "file,line,cause",
 }
-
-
-@contextmanager
-def draft_of(folder: Path, inputs: Sequence[Path]) -> Iterator[Path]:
-    """A folder whose files move to `folder` at the end, so that a broken-off run leaves no half results."""
-    for path in inputs:
-        if path.resolve() in [(folder / name).resolve() for name in _HEADERS]:
-            raise InputError(f"--out: the results would overwrite the input {path}. Choose another folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
-        yield Path(draft)
-        for file in Path(draft).iterdir():
-            file.replace(folder / file.name)
 
 
 class Tables(ExitStack):
@@ -53,8 +38,8 @@ class Tables(ExitStack):
         self.forecasts_by_model: Counter[str] = Counter()
         self._places: list[str] = []
         self._place_cells = pa.array([], pa.string())
-        self._files = {name: self.enter_context((folder / name).open("wb")) for name in _HEADERS}
-        for name, header in _HEADERS.items():
+        self._files = {name: self.enter_context((folder / name).open("wb")) for name in HEADERS}
+        for name, header in HEADERS.items():
             self._files[name].write(f"{header}\n".encode())
         self._write_rows("rejected.csv", rejected)
 
@@ -94,7 +79,7 @@ class Tables(ExitStack):
         )
 
     def add_alerts(self, alerts: Iterable[Alert]) -> None:
-        columns = _HEADERS["alerts.csv"].split(",")[1:]
+        columns = HEADERS["alerts.csv"].split(",")[1:]
         rows = ([iso(alert.time_ms), *(getattr(alert, column) for column in columns)] for alert in alerts)
         self._write_rows("alerts.csv", rows)
 
