@@ -56,9 +56,7 @@ def default_is_cheap() -> bool:
         barncast("replay", files[-1], "--models", models, "--out", out)  # compiles the kernels
         cpu_s = barncast("replay", *files, "--models", models, "--out", out)
         count = len(read_forecasts(out / "forecasts.csv").drop_duplicates(ORIGIN))
-    print(
-        f"A whole replay with the default: {cpu_s / count * 1e6:.0f} µs for each of {count:,} forecasts"
-    )
+    print(f"A whole replay with the default: {cpu_s / count * 1e6:.0f} µs for each of {count:,} forecasts")
     return at_least("Cheaper than Chronos-2", chronos_cpu_s() * count / cpu_s, CPU_GOAL)
 
 
