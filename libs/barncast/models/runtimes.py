@@ -37,7 +37,9 @@ def recipe_of(model: Model) -> Recipe:
 
 def require(package: str, extra: str, user: str) -> None:
     if find_spec(package) is None:
-        raise InputError(f"{user} needs {package}, which is not installed. Install barncast[{extra}]")
+        raise InputError(
+            f"{user} needs {package}, which is not installed. In the clone: pip install '.[{extra}]'"
+        )
 
 
 def check_device(device: str) -> None:
