@@ -142,8 +142,8 @@ class Forecast(Stage):
         inputs["slot"], inputs["quantity"] = slots.assign(houses, quantities), quantities
         with_station = houses[~np.isnan(frames["outdoor_temperature_c"])]
         slots.assign(with_station, np.full(len(with_station), _OUTDOOR_TEMPERATURE))
-        inputs["partner"] = slots.of_house[houses, partner_of(quantities)]
-        inputs["outdoor"] = slots.of_house[houses, _OUTDOOR_TEMPERATURE]
+        inputs["partner"] = slots.of_house.get(houses, partner_of(quantities))
+        inputs["outdoor"] = slots.of_house.get(houses, _OUTDOOR_TEMPERATURE)
 
         inputs["level"], inputs["last"] = levels_of(rows), last_readings_of(rows)
         inputs["outdoor_level"] = frames["outdoor_temperature_c"]
@@ -165,7 +165,7 @@ class Forecast(Stage):
                 came = frames[~np.isnan(arrivals[:, column])]
                 own = self._slots.assign(block.frames["house"][came], np.full(len(came), code))
                 self._levels.touch(own, block.frames["time_ms"][came] // STEP_MS // HOUR % LEVEL_HOURS)
-            slots[:, column] = self._slots.of_house[houses, code]
+            slots[:, column] = self._slots.of_house.get(houses, code)
         return Excerpts(slots, arrivals, np.empty((*shape, consultation.windows), np.float32))
 
     def _levels_by_frame(self, block: Block, quantity: str) -> Floats:

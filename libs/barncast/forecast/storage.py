@@ -8,6 +8,7 @@ import numpy as np
 
 from barncast.arrays import Bools, Ints, Records, grown
 from barncast.quantities import CODE, QUANTITIES
+from barncast.stream.by_quantity import ByQuantity
 from barncast.stream.names import WHOLE_HOUSE, Names, Path
 from barncast.stream.state import Saved
 
@@ -22,13 +23,12 @@ class Slots:
         self.count = 0
         self.house: Ints = np.empty(0, np.int32)
         self.quantity: Ints = np.empty(0, np.int32)
-        self.of_house: Ints = np.empty((0, len(QUANTITIES)), np.int32)
-        """By house id and quantity code; -1 where there is none."""
+        self.of_house = ByQuantity()
 
     def assign(self, houses: Ints, quantities: Ints) -> Ints:
         """The slot of each pair, added where new."""
-        self.of_house = grown(self.of_house, len(self.names), -1)
-        new = self.of_house[houses, quantities] < 0
+        self.of_house.fit(len(self.names))
+        new = self.of_house.get(houses, quantities) < 0
         if new.any():
             pairs = np.unique(houses[new].astype(np.int64) * len(QUANTITIES) + quantities[new])
             added = np.arange(self.count, self.count + len(pairs))
@@ -36,8 +36,9 @@ class Slots:
             self.house = grown(self.house, self.count, -1)
             self.quantity = grown(self.quantity, self.count, -1)
             self.house[added], self.quantity[added] = np.divmod(pairs, len(QUANTITIES))
-            self.of_house.flat[pairs] = added
-        return self.of_house[houses, quantities]
+            for pair, slot in zip(pairs.tolist(), added.tolist(), strict=True):
+                self.of_house.set(*divmod(pair, len(QUANTITIES)), slot)
+        return self.of_house.get(houses, quantities)
 
     def within(self, house: int) -> Ints:
         return np.flatnonzero(self.house[: self.count] == house)
@@ -78,7 +79,7 @@ class Parts:
         houses, parts = np.divmod(
             np.unique(self._slots.house[slots].astype(np.int64) * self._parts + parts), self._parts
         )
-        members = self._slots.of_house[houses]
+        members = self._slots.of_house.get(houses)
         records, quantities = np.nonzero((members >= 0) & self._used[members, parts[:, None]])
         rows = self._rows[members[records, quantities], parts[records]]
         paths = [_MEMBERS[quantity] for quantity in quantities.tolist()]
@@ -103,7 +104,7 @@ class Parts:
         had, needed = len(self._rows), self._slots.count
         if had < needed:
             # In place and with little to spare, as this is most of the pipeline's memory.
-            length = max(needed, had + had // 16)
+            length = max(needed, had + had // 64)
             self._rows.resize((length, self._parts), refcheck=False)
             self._rows[had:] = self._blank
             self._used = grown(self._used, length, False)

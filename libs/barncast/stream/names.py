@@ -6,6 +6,7 @@ import numpy as np
 
 from barncast.arrays import Ints, Records, grown
 from barncast.quantities import CODE, QUANTITIES
+from barncast.stream.by_quantity import ByQuantity
 
 Path: TypeAlias = tuple[str, ...]
 """(farm,), (farm, house), (farm, house, sensor) or, for a series, (farm, house, sensor, quantity)."""
@@ -45,7 +46,7 @@ class Names:
         self.paths: list[Path] = []
         self._ids: dict[Path, int] = {}
         self._nodes = np.empty(0, NODE)
-        self._series: Ints = np.empty((0, len(QUANTITIES)), np.int32)
+        self._series = ByQuantity()
         self._whole_house: Ints = np.empty(0, np.int32)
         self._sorted: list[int] = []
         self._order = np.empty(0, ORDER)
@@ -87,11 +88,11 @@ class Names:
     def series(self, sensors: Ints, quantities: Ints | int) -> Ints:
         """The series of each sensor and quantity code, added where new."""
         sensors, codes = np.broadcast_arrays(sensors, quantities)
-        new = self._series[sensors, codes] < 0
+        new = self._series.get(sensors, codes) < 0
         for pair in np.unique(sensors[new].astype(np.int64) * len(QUANTITIES) + codes[new]).tolist():
             sensor, code = divmod(pair, len(QUANTITIES))
             self._add((*self.paths[sensor], QUANTITIES[code].name))
-        return self._series[sensors, codes]
+        return self._series.get(sensors, codes)
 
     def whole_house(self, houses: Ints) -> Ints:
         """The `WHOLE_HOUSE` sensor of each house, added where new."""
@@ -107,13 +108,13 @@ class Names:
         self.paths.append(path)
         if new == len(self._nodes):
             self._nodes = grown(self._nodes, new + 64, 0)
-            self._series = grown(self._series, new + 64, -1)
+            self._series.fit(new + 64)
             self._whole_house = grown(self._whole_house, new + 64, -1)
         outdoors, whole_house = path[1:2] == (OUTDOORS,), path[2:3] == (WHOLE_HOUSE,)
         farm, house = self._ids[path[:FARM]], self._ids[path[:HOUSE]]
         self._nodes[new] = (depth, parent, farm, house, quantity, outdoors, whole_house)
         if depth == SERIES:
-            self._series[parent, quantity] = new
+            self._series.set(parent, quantity, new)
         elif whole_house:
             self._whole_house[parent] = new
         return new
