@@ -17,6 +17,9 @@ from barncast_services.access import LOOPBACK as LOOPBACK
 from barncast_services.access import guard, open_to_others
 from barncast_services.service import Service, is_stuck
 
+_KEEP_ALIVE_S = 75
+"""Longer than clients keep an idle connection, or a post can meet one that is just being closed."""
+
 
 def listen(port: int, host: str = LOOPBACK, option: str = "--port") -> socket.socket:
     """Binds at once, so that a port in use is reported before anything starts. Port 0 takes any free one."""
@@ -93,6 +96,7 @@ class WebServer:
                 proxy_headers=False,
                 lifespan="off",
                 timeout_graceful_shutdown=5,
+                timeout_keep_alive=_KEEP_ALIVE_S,
             )
         )
 
