@@ -37,7 +37,8 @@ class Slots:
             self.quantity = grown(self.quantity, self.count, -1)
             self.house[added], self.quantity[added] = np.divmod(pairs, len(QUANTITIES))
             for pair, slot in zip(pairs.tolist(), added.tolist(), strict=True):
-                self.of_house.set(*divmod(pair, len(QUANTITIES)), slot)
+                house, quantity = divmod(pair, len(QUANTITIES))
+                self.of_house.set(house, quantity, slot)
         return self.of_house.get(houses, quantities)
 
     def within(self, house: int) -> Ints:
